@@ -1,0 +1,51 @@
+import { basename, isAbsolute, join, relative, sep } from 'node:path';
+
+export function expandHome(path: string, home: string): string {
+  return /^~(?:$|[\\/])/.test(path) ? join(home, path.slice(1)) : path;
+}
+
+/** Whether `path` is `folder` or lies below it. Resolve links first. */
+export function isInside(path: string, folder: string): boolean {
+  const way = relative(folder, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** A path as results show it: relative to the folder, with forward slashes. */
+export function shownPath(path: string, folder: string): string {
+  return relative(folder, path).split(sep).join('/');
+}
+
+/** Credential stores in the home folder. */
+export const HOME_SECRETS = [
+  '.ssh',
+  '.aws',
+  '.azure',
+  '.gnupg',
+  '.kube',
+  '.docker/config.json',
+  '.config/gcloud',
+  '.config/gh',
+  '.config/git/credentials',
+  '.config/anthropic',
+  '.git-credentials',
+  '.netrc',
+  '.npmrc',
+  '.pypirc',
+  '.cargo/credentials.toml',
+  '.local/share/keyrings',
+  'Library/Keychains',
+  '.codex',
+  '.gemini',
+  '.cursor/mcp.json',
+  '.claude',
+  '.claude.json',
+];
+
+export const ENV_FILES = ['.env', '.env.*', '.envrc'];
+export const ENV_EXAMPLES = ['example', 'sample', 'template', 'dist'].map((ending) => `.env*.${ending}`);
+
+export function isEnvFile(path: string): boolean {
+  const name = basename(path).toLowerCase();
+  const isExample = ENV_EXAMPLES.some((pattern) => name.endsWith(pattern.slice('.env*'.length)));
+  return /^\.env(?:rc$|$|\.)/.test(name) && !isExample;
+}

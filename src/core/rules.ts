@@ -1,0 +1,93 @@
+import { isAbsolute, relative, sep } from 'node:path';
+import { EDIT_TOOLS, hostOf, KNOWN_TOOLS, pathOf, textArgument, type ToolCall } from './tools.ts';
+
+/** A rule in Claude Code's notation: `Read`, `Bash(npm test:*)`, `Edit(docs/**)`, `WebFetch(domain:example.com)`. */
+export interface Rule {
+  tool: string;
+  pattern?: string;
+}
+
+/** Claude Code's name for a sandboxed command's request to reach a host. */
+export const NETWORK_ACCESS = 'SandboxNetworkAccess';
+
+export function parseRule(text: string): Rule | undefined {
+  const [, name, pattern] = /^([\w*-]+)(?:\((.+)\))?$/.exec(text.trim()) ?? [];
+  if (!name) return undefined;
+  const lower = name.toLowerCase();
+  const tool = lower === 'task' ? 'Agent' : KNOWN_TOOLS.find((known) => known.toLowerCase() === lower);
+  return { tool: tool ?? name, pattern };
+}
+
+export function formatRule({ tool, pattern }: Rule): string {
+  return pattern === undefined ? tool : `${tool}(${pattern})`;
+}
+
+/** `*` matches any run of characters. Linear, because callers write some of the patterns. */
+function wildcard(pattern: string, text: string): boolean {
+  const [first = '', ...rest] = pattern.split('*');
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let position = first.length;
+  for (const part of rest) {
+    const found = text.indexOf(part, position);
+    if (found < 0) return false;
+    position = found + part.length;
+  }
+  return text.length - last.length >= position && text.endsWith(last);
+}
+
+function matchesPath(pattern: string, path: string): boolean {
+  const names = path.split('/');
+  // The positions in `names` that the pattern so far can reach.
+  let reached = [0];
+  for (const part of pattern.replace(/^\.?\//, '').split('/')) {
+    const from = reached[0] ?? Infinity;
+    reached =
+      part === '**'
+        ? [...names.keys(), names.length].filter((index) => index >= from)
+        : reached
+            .filter((index) => index < names.length && wildcard(part, names[index] ?? ''))
+            .map((index) => index + 1);
+  }
+  return reached.includes(names.length);
+}
+
+function matchesCommand(pattern: string, command: string): boolean {
+  const prefix = /^(.*?)(?::\*| \*)$/.exec(pattern)?.[1];
+  return prefix === undefined ? wildcard(pattern, command) : wildcard(`${prefix} *`, `${command} `);
+}
+
+export function namesTool(rule: Rule, tool: string): boolean {
+  if (rule.tool.startsWith('mcp__')) return wildcard(rule.tool, tool) || tool.startsWith(`${rule.tool}__`);
+  return rule.tool === tool;
+}
+
+/** Whether the rules cover all that a call would do. In doubt they do not. */
+export function rulesCover(rules: readonly Rule[], call: ToolCall, cwd: string): boolean {
+  const relevant = rules.filter(
+    (rule) =>
+      namesTool(rule, call.tool) ||
+      (rule.tool === 'Edit' && EDIT_TOOLS.includes(call.tool)) ||
+      (rule.tool === 'WebFetch' && rule.pattern !== undefined && call.tool === NETWORK_ACCESS),
+  );
+  if (relevant.some(({ pattern }) => pattern === undefined)) return true;
+  const patterns = relevant.map(({ pattern = '' }) => pattern);
+
+  const command = textArgument(call, 'command')?.trim();
+  if (command !== undefined) {
+    if (patterns.includes(command)) return true;
+    const plain = command.replaceAll(' 2>&1', '');
+    // Substitutions, groups and redirections can do what no prefix reveals.
+    if (/[`$<>(){}\\]/.test(plain)) return false;
+    return plain
+      .split(/&&|\|\||[;|&\n\r]/)
+      .every((part) => patterns.some((pattern) => matchesCommand(pattern, part.trim())));
+  }
+  const host = hostOf(call);
+  if (host !== undefined) return patterns.some((pattern) => wildcard(pattern, `domain:${host}`));
+  const path = pathOf(call);
+  if (path === undefined || !isAbsolute(path)) return false;
+  const inside = relative(cwd, path).split(sep).join('/');
+  return !inside.startsWith('../') && patterns.some((pattern) => matchesPath(pattern, inside));
+}

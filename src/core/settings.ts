@@ -1,0 +1,174 @@
+import { BridgeError, messageOf } from './errors.ts';
+import { PERMISSION_MODES } from './grant.ts';
+import { type Effort, EFFORTS } from './models.ts';
+import { amount, choice, flag, folders, list, model, path, rules, text, toolSet, whole } from './setting-values.ts';
+import { DEFAULT_TOOLS, OPERATION_NAMES, type Starter, STARTERS, type ToolSet } from './tools.ts';
+
+export type Environment = Record<string, string | undefined>;
+
+export const PREFIX = 'CLAUDE_BRIDGE_';
+
+type Parser<T> = (value: unknown, home: string) => T;
+
+interface Definition<T> {
+  parse: Parser<T>;
+  fallback: T;
+  about: string;
+  /** It spans clients: the file sets it, and a client's environment can only lower it. */
+  shared?: true;
+}
+
+function setting<T>(parse: Parser<T>, fallback: NoInfer<T>, about: string): Definition<T> {
+  return { parse, fallback, about };
+}
+
+function optional<T>(parse: Parser<T>, about: string): Definition<T | undefined> {
+  return { parse, fallback: undefined, about };
+}
+
+function shared<T>(definition: Definition<T>): Definition<T> {
+  return { ...definition, shared: true };
+}
+
+/** Every setting. The key `maxTurns` is `CLAUDE_BRIDGE_MAX_TURNS`. The reference page is generated from this table. */
+export const SETTINGS = {
+  model: optional(model, 'The model of every tool. Unset: `sonnet`, and `opus` for `delegate`.'),
+  effort: optional(choice(EFFORTS), "The effort of every tool. Unset: Claude Code's own, and `high` for `delegate`."),
+  lockModel: setting(flag, false, 'Callers cannot pick a model, and there is no fallback.'),
+  fallbackModel: optional(
+    model,
+    'The model to use when quota or capacity runs out. Unset: one step down. `none`: no fallback.',
+  ),
+  maxBudgetUsd: optional(amount, 'The most that a turn may cost. Unset: 10 where use is billed, else no limit.'),
+  dailyBudgetUsd: shared(
+    optional(amount, 'The most that a local day may cost. Unset: 100 where use is billed, else no limit.'),
+  ),
+  maxTurns: setting(whole(1), 200, 'The most model replies in one turn.'),
+  timeoutSeconds: optional(amount, 'The longest that a turn may run. Unset: 600, and 3600 for `delegate`.'),
+  permissionMode: setting(choice(PERMISSION_MODES), 'acceptEdits', 'The default of `delegate`, and its ceiling.'),
+  allowBypass: setting(flag, false, 'Permits `bypassPermissions`.'),
+  autoApprove: setting(rules, [], 'Rules for calls that need no approval, such as `Bash(docker ps:*)`.'),
+  callerApproves: setting(flag, false, 'A calling model may allow requests, not only deny them.'),
+  approvalSeconds: setting(amount, 3600, 'How long a question or approval stays open before it is denied.'),
+  roots: setting(folders, [], 'The only folders that sessions may use. Replaces the built-in folder rules.'),
+  defaultCwd: optional(path, 'The folder of a call that names none. Unset: the one the client started in.'),
+  trustedDirs: setting(folders, [], 'Folders whose hooks, settings, skills, commands and `.mcp.json` take effect.'),
+  mcpConfigDirs: optional(folders, "Where `mcpConfigPath` may point. Unset: `mcp/` in the bridge's folder."),
+  useApiKey: setting(flag, false, "Pass `ANTHROPIC_API_KEY` on to Claude Code, in place of the person's login."),
+  passthroughEnv: setting(list(text), [], 'More environment variables for Claude Code and its shell. `NAME_*` works.'),
+  tools: setting(list(choice(OPERATION_NAMES)), [...OPERATION_NAMES], 'The tools that a calling model is offered.'),
+  pageChars: optional(
+    whole(100),
+    'The longest page of an answer or a diff. Unset: 30000 for a calling model, and no paging for the CLI and the library.',
+  ),
+  maxConcurrent: shared(setting(whole(1), 4, 'Turns that run at once.')),
+  spares: shared(setting(whole(0), 2, 'Claude Code processes started ahead of a call.')),
+  maxIdleProcesses: shared(setting(whole(0), 8, 'Processes kept for follow-ups.')),
+  idleSeconds: setting(amount, 300, 'How long an unused process, and the unused service, stay up.'),
+  maxLifetimeSeconds: setting(amount, 3600, 'The age at which a process is closed between turns.'),
+  retentionDays: shared(
+    setting(amount, 30, 'How long an unused session is kept. Unapplied worktree changes are never removed.'),
+  ),
+  claudePath: optional(path, "The Claude Code binary. Unset: the Agent SDK's own, else `claude` on `PATH`."),
+  debug: setting(flag, false, "Write details, with secrets masked, to `state/service.log` in the bridge's folder."),
+};
+
+export interface ToolSettings {
+  model?: string;
+  effort?: Effort;
+  tools: ToolSet;
+}
+
+export type Settings = { [Key in keyof typeof SETTINGS]: (typeof SETTINGS)[Key]['fallback'] } & {
+  perTool: Record<Starter, ToolSettings>;
+};
+
+/** Where use is billed by the token, these apply unless a setting says otherwise. */
+export const BILLED_DEFAULTS = { turnUsd: 10, dayUsd: 100 };
+
+/** `maxTurns`, `max-turns` and `CLAUDE_BRIDGE_MAX_TURNS` are all `MAX_TURNS`. */
+export function settingName(key: string): string {
+  return key
+    .replaceAll(/([a-z])([A-Z])/g, '$1_$2')
+    .replaceAll('-', '_')
+    .toUpperCase()
+    .replace(PREFIX, '');
+}
+
+export const SETTING_NAMES: readonly string[] = [
+  ...Object.keys(SETTINGS).map(settingName),
+  ...STARTERS.flatMap((tool) => ['MODEL', 'EFFORT', 'TOOLS'].map((suffix) => `${tool.toUpperCase()}_${suffix}`)),
+  // These two are read from the environment alone.
+  'DIR',
+  'PARENT',
+];
+
+export interface SettingSources {
+  env: Environment;
+  /** The content of `settings.json`. */
+  file: Record<string, unknown>;
+  home: string;
+}
+
+/** Names that look like settings and are none: most are misspelt. */
+export function unknownSettings({ env, file }: SettingSources): string[] {
+  const names = [...Object.keys(env).filter((name) => name.startsWith(PREFIX)), ...Object.keys(file)];
+  return names.filter((name) => name !== '$schema' && !SETTING_NAMES.includes(settingName(name)));
+}
+
+export function parseSettings({ env, file, home }: SettingSources): Settings {
+  const fileValues = new Map(Object.entries(file).map(([key, value]) => [settingName(key), value]));
+
+  function parseOne<T>(parse: Parser<T>, value: unknown, where: string): T | undefined {
+    // Hosts fill in an empty string for a field that was left blank.
+    if (value === undefined || value === null || (typeof value === 'string' && !value.trim())) return undefined;
+    try {
+      return parse(value, home);
+    } catch (error) {
+      const message = `${where} is ${JSON.stringify(value)}, but must be ${messageOf(error)}.`;
+      throw new BridgeError('invalid_settings', message, 'Correct or remove it.');
+    }
+  }
+
+  function read<T>(name: string, parse: Parser<T>): { fromEnv?: T; fromFile?: T } {
+    return {
+      fromEnv: parseOne(parse, env[PREFIX + name], PREFIX + name),
+      fromFile: parseOne(parse, fileValues.get(name), `${name} in settings.json`),
+    };
+  }
+
+  function value<T>(name: string, parse: Parser<T>): T | undefined {
+    const { fromEnv, fromFile } = read(name, parse);
+    return fromEnv ?? fromFile;
+  }
+
+  function resolve(key: string, definition: Definition<unknown>): unknown {
+    const { fromEnv, fromFile = definition.fallback } = read(settingName(key), definition.parse);
+    if (!definition.shared || typeof fromEnv !== 'number') return fromEnv ?? fromFile;
+    return Math.min(fromEnv, typeof fromFile === 'number' ? fromFile : BILLED_DEFAULTS.dayUsd);
+  }
+
+  function forTool(tool: Starter): ToolSettings {
+    const own = <T>(suffix: string, parse: Parser<T>): T | undefined =>
+      value(`${tool.toUpperCase()}_${suffix}`, parse) ??
+      (tool === 'ask_json' ? value(`ASK_${suffix}`, parse) : undefined);
+    return {
+      model: own('MODEL', model),
+      effort: own('EFFORT', choice(EFFORTS)),
+      tools: own('TOOLS', toolSet) ?? DEFAULT_TOOLS[tool],
+    };
+  }
+
+  const settings = {
+    ...Object.fromEntries(Object.entries(SETTINGS).map(([key, definition]) => [key, resolve(key, definition)])),
+    perTool: Object.fromEntries(STARTERS.map((tool) => [tool, forTool(tool)])),
+  } as Settings;
+  if (settings.permissionMode === 'bypassPermissions' && !settings.allowBypass) {
+    throw new BridgeError(
+      'invalid_settings',
+      'PERMISSION_MODE is bypassPermissions, but ALLOW_BYPASS is off.',
+      'Set CLAUDE_BRIDGE_ALLOW_BYPASS=1 as well, or choose another mode.',
+    );
+  }
+  return settings;
+}

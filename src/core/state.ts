@@ -1,0 +1,179 @@
+import type { ErrorInfo } from './errors.ts';
+import {
+  type BridgeEvent,
+  type Conversation,
+  type InputRequest,
+  isFinal,
+  type SessionStarted,
+  type Source,
+  type Status,
+  type Todo,
+  type Usage,
+} from './events.ts';
+
+export interface TurnState {
+  turn: number;
+  status: Status;
+  startedAt?: string;
+  endedAt?: string;
+  /** The time of the turn's newest event. */
+  activeAt: string;
+  text: string;
+  json?: unknown;
+  sources?: Source[];
+  notices: string[];
+  pending: InputRequest[];
+  changedFiles: string[];
+  activity?: string;
+  model?: string;
+  usage?: Usage;
+  costUsd: number;
+  error?: ErrorInfo;
+}
+
+export interface SessionState extends Omit<SessionStarted, 'type' | 'format'> {
+  sessionId: string;
+  seq: number;
+  createdAt: string;
+  updatedAt: string;
+  turnCount: number;
+  /** The unfinished turns and the newest one. Older turns are read from the log. */
+  turns: TurnState[];
+  costUsd: number;
+  todos: Todo[];
+  /** The scopes that a person allowed for the whole session. */
+  allowed: string[];
+  conversation?: Conversation;
+  /** Why the session was closed. A later message opens it again. */
+  ended?: string;
+}
+
+export interface SessionSummary {
+  sessionId: string;
+  name: string;
+  kind: SessionState['kind'];
+  tool: SessionState['grant']['tool'];
+  status: Status;
+  model: string;
+  cwd: string;
+  turns: number;
+  costUsd: number;
+  createdAt: string;
+  updatedAt: string;
+}
+
+type TurnEvent = Extract<BridgeEvent, { turn: number }>;
+
+/** Sums of prices pick up floating-point dust; a nano-dollar is below any token's price. */
+export function roundUsd(usd: number): number {
+  return Math.round(usd * 1e9) / 1e9;
+}
+
+function newTurn({ turn, at }: TurnEvent): TurnState {
+  return { turn, status: 'queued', activeAt: at, text: '', notices: [], pending: [], changedFiles: [], costUsd: 0 };
+}
+
+function union(known: string[], more: string[] | undefined): string[] {
+  return more ? [...new Set([...known, ...more])] : known;
+}
+
+function turnChange(turn: TurnState, event: TurnEvent): Partial<TurnState> {
+  switch (event.type) {
+    case 'message.sent':
+      return {};
+    case 'agent.progress':
+      return {
+        ...(event.started && { status: 'running', startedAt: event.at }),
+        activity: event.activity ?? turn.activity,
+        model: event.model ?? turn.model,
+        costUsd: event.costUsd ?? turn.costUsd,
+        notices: union(turn.notices, event.notice === undefined ? undefined : [event.notice]),
+        changedFiles: union(turn.changedFiles, event.changedFiles),
+      };
+    case 'agent.delta':
+      return { text: event.fresh ? event.text : turn.text + event.text, activity: 'Writing' };
+    case 'tool.event':
+      return { activity: event.phase === 'started' ? event.summary : 'Thinking' };
+    case 'input.requested':
+      return { status: 'needs_input', pending: [...turn.pending, event.request] };
+    case 'input.resolved': {
+      const pending = turn.pending.filter(({ requestId }) => requestId !== event.requestId);
+      return { pending, status: pending.length > 0 ? 'needs_input' : 'running' };
+    }
+    case 'agent.reply':
+      return { text: event.text, json: event.json, sources: event.sources };
+    case 'agent.done': {
+      const { status, error, usage, costUsd = turn.costUsd, changedFiles = turn.changedFiles } = event;
+      // An interruption is written down at the next start, which may be days later.
+      const endedAt = status === 'interrupted' ? turn.activeAt : event.at;
+      return { status, error, usage, costUsd, changedFiles, endedAt, pending: [], activity: undefined };
+    }
+  }
+}
+
+/** One turn's state after one of its events. A finished turn never changes. */
+export function reduceTurn(turn: TurnState | undefined, event: TurnEvent): TurnState | undefined {
+  if (!turn) return event.type === 'message.sent' ? newTurn(event) : undefined;
+  return isFinal(turn.status) ? turn : { ...turn, ...turnChange(turn, event), activeAt: event.at };
+}
+
+/** A new turn names the conversation again, and must not lose the point that a fork starts from. */
+function laterConversation(known?: Conversation, told?: Conversation): Conversation | undefined {
+  return told && (told.lastMessage || told.id !== known?.id) ? told : known;
+}
+
+function sessionChange(state: SessionState, event: TurnEvent): Partial<SessionState> {
+  const before = state.turns.find(({ turn }) => turn === event.turn);
+  const after = reduceTurn(before, event);
+  if (!after || after === before) return {};
+  const turnCount = Math.max(state.turnCount, event.turn);
+  const turns = before ? state.turns.map((turn) => (turn === before ? after : turn)) : [...state.turns, after];
+  const allowedRequest =
+    event.type === 'input.resolved' && event.decision === 'allow_for_session'
+      ? before?.pending.find(({ requestId }) => requestId === event.requestId)
+      : undefined;
+  return {
+    turnCount,
+    turns: turns.filter(({ turn, status }) => turn === turnCount || !isFinal(status)),
+    costUsd: roundUsd(state.costUsd + after.costUsd - (before?.costUsd ?? 0)),
+    ...(event.type === 'message.sent' && { ended: undefined }),
+    ...(event.type === 'agent.progress' && {
+      todos: event.todos ?? state.todos,
+      conversation: laterConversation(state.conversation, event.conversation),
+    }),
+    ...(allowedRequest?.kind === 'approval' && { allowed: union(state.allowed, [allowedRequest.scope]) }),
+  };
+}
+
+/** The one place where events become state. */
+export function reduce(state: SessionState | undefined, event: BridgeEvent): SessionState {
+  if (event.type === 'session.started') {
+    const { type: _type, format: _format, at, ...fixed } = event;
+    return { ...fixed, createdAt: at, updatedAt: at, turnCount: 0, turns: [], costUsd: 0, todos: [], allowed: [] };
+  }
+  if (!state) throw new Error('the log does not begin with session.started');
+  const change = event.type === 'session.ended' ? { ended: event.reason } : sessionChange(state, event);
+  return { ...state, ...change, seq: event.seq, updatedAt: event.at };
+}
+
+export function openTurns(state: SessionState): TurnState[] {
+  return state.turns.filter(({ status }) => !isFinal(status));
+}
+
+export function summarize(state: SessionState): SessionSummary {
+  const { sessionId, name, kind, cwd, costUsd, createdAt, updatedAt } = state;
+  const current = openTurns(state)[0] ?? state.turns.at(-1);
+  return {
+    sessionId,
+    name,
+    kind,
+    tool: state.grant.tool,
+    status: current?.status ?? 'completed',
+    model: current?.model ?? state.model,
+    cwd,
+    turns: state.turnCount,
+    costUsd,
+    createdAt,
+    updatedAt,
+  };
+}

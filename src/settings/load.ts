@@ -1,0 +1,23 @@
+import { BridgeError } from '../core/errors.ts';
+import { parseJsonText } from '../core/json-text.ts';
+import { isObject } from '../core/schema-loosening.ts';
+import { type Environment, parseSettings, type Settings, type SettingSources } from '../core/settings.ts';
+import { readText } from '../system/files.ts';
+import { layoutOf } from './layout.ts';
+
+export function readSettingsFile(path: string): Record<string, unknown> {
+  const failure = (why: string): BridgeError =>
+    new BridgeError('invalid_settings', `${path} cannot be read: ${why}.`, 'Correct the file.');
+  const content = parseJsonText(readText(path) ?? '', failure) ?? {};
+  if (!isObject(content)) throw failure('it must hold one JSON object');
+  return content;
+}
+
+export function settingSources(env: Environment): SettingSources {
+  const { home, settingsFile } = layoutOf(env);
+  return { env, home, file: readSettingsFile(settingsFile) };
+}
+
+export function loadSettings(env: Environment): Settings {
+  return parseSettings(settingSources(env));
+}
