@@ -1,0 +1,58 @@
+import type { SDKAssistantMessageError } from '@anthropic-ai/claude-agent-sdk/core';
+import { BridgeError, type ErrorCode } from '../core/errors.ts';
+import type { Login } from '../settings/profile.ts';
+
+/** A request to the model that failed, as Claude Code classified it. */
+export interface ModelFailure {
+  kind?: SDKAssistantMessageError | 'prompt_too_long' | 'refusal';
+  status?: number | null;
+  text: string;
+}
+
+const CODES: Partial<Record<NonNullable<ModelFailure['kind']>, ErrorCode>> = {
+  authentication_failed: 'auth_failed',
+  oauth_org_not_allowed: 'auth_failed',
+  verification_required: 'auth_failed',
+  cloud_credential_error: 'auth_failed',
+  account_on_hold: 'billing',
+  billing_error: 'billing',
+  rate_limit: 'rate_limited',
+  overloaded: 'overloaded',
+  model_not_found: 'model_not_found',
+  prompt_too_long: 'prompt_too_long',
+  refusal: 'refused',
+};
+
+const HINTS: Partial<Record<ErrorCode, string>> = {
+  billing: "Check the account's credit and spending limits.",
+  rate_limited: 'Wait for the limit to reset, or pick another model. A follow-up continues the session.',
+  overloaded: 'Wait a moment, or pick another model. A follow-up continues the session.',
+  model_not_found: 'Use an alias (haiku, sonnet, opus) or a model id that this login may use.',
+  prompt_too_long:
+    'Send less, or start a new session. Claude can read files in parts if you name them and do not attach them.',
+  refused: 'Rephrase the request in a new session.',
+};
+
+const LOGIN_HINTS: Record<Login['method'], string> = {
+  subscription: 'Run `claude auth login`. To use ANTHROPIC_API_KEY instead, set CLAUDE_BRIDGE_USE_API_KEY=1.',
+  api_key: 'Check ANTHROPIC_API_KEY, or unset CLAUDE_BRIDGE_USE_API_KEY to use your Claude Code login.',
+  api_key_helper: 'Check the apiKeyHelper command in your Claude Code settings.',
+  auth_token: 'Check ANTHROPIC_AUTH_TOKEN and ANTHROPIC_BASE_URL.',
+  bedrock: 'Check your AWS credentials and region.',
+  vertex: 'Check your Google Cloud credentials, project and region.',
+  foundry: 'Check your Azure credentials and resource.',
+};
+
+export function failureCode({ kind, status }: ModelFailure): ErrorCode {
+  return status === 529 ? 'overloaded' : ((kind && CODES[kind]) ?? 'upstream_error');
+}
+
+export function explainFailure(failure: ModelFailure, login: Login): BridgeError {
+  const code = failureCode(failure);
+  const otherwise = 'Check the network and any ANTHROPIC_BASE_URL or proxy, then send a follow-up to try again.';
+  return new BridgeError(
+    code,
+    failure.text,
+    code === 'auth_failed' ? LOGIN_HINTS[login.method] : (HINTS[code] ?? otherwise),
+  );
+}

@@ -1,0 +1,80 @@
+import type { Options } from '@anthropic-ai/claude-agent-sdk/core';
+import type { Effort } from '../core/models.ts';
+import type { Profile } from '../settings/profile.ts';
+import { hashOf } from '../system/hash.ts';
+import { stampOf } from '../system/files.ts';
+import type { Binary } from './binary.ts';
+import { join } from 'node:path';
+
+/** What can be changed on a started process. */
+export interface Tuning {
+  model: string;
+  effort?: Effort;
+  /** Variables that Claude Code reads at each request. */
+  env?: Record<string, string>;
+}
+
+/** Everything that is fixed when a process starts. */
+export interface Launch {
+  options: Options;
+  /** Equal for launches that are interchangeable. */
+  key: string;
+  /** Changes when something that Claude Code reads at its start changes. */
+  freshness: string;
+  /** The process waits, started but not initialized, to be told an answer schema. */
+  awaitsSchema: boolean;
+  /** It can start programs that outlive it. */
+  startsPrograms: boolean;
+}
+
+/**
+ * The options that keep a folder's hooks, settings and MCP servers from taking effect. Every launch starts from these.
+ * docs/security.md gives the reason for each.
+ */
+export function isolatedOptions(
+  profile: Profile,
+  binary: Binary,
+  cwd: string,
+): Options & { settings: Record<string, string> } {
+  return {
+    pathToClaudeCodeExecutable: binary.path,
+    cwd,
+    settingSources: [],
+    strictMcpConfig: true,
+    verbatimPrompts: true,
+    extraArgs: { restricted: null },
+    includePartialMessages: true,
+    // Over standard input, so that no secret is on the command line.
+    settingsDelivery: 'initialize',
+    settings: profile.loginHelpers,
+    env: {
+      // With the default, a refused key takes three minutes to fail.
+      CLAUDE_CODE_MAX_RETRIES: '2',
+      ...profile.childEnv,
+      // One turn must not plant notes for later ones.
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+      CLAUDE_CODE_DISABLE_TERMINAL_TITLE: '1',
+      CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
+      DISABLE_AUTOUPDATER: '1',
+    },
+  };
+}
+
+export function defineLaunch(
+  options: Options,
+  profile: Profile,
+  {
+    reads = '',
+    awaitsSchema = false,
+    startsPrograms = false,
+  }: { reads?: string; awaitsSchema?: boolean; startsPrograms?: boolean },
+): Launch {
+  const files = [options.pathToClaudeCodeExecutable ?? '', join(profile.claudeDir, '.credentials.json')];
+  return {
+    options,
+    key: hashOf(JSON.stringify([options, awaitsSchema])),
+    freshness: [reads, new Date().toDateString(), ...files.map(stampOf)].join(' '),
+    awaitsSchema,
+    startsPrograms,
+  };
+}

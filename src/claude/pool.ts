@@ -1,0 +1,140 @@
+import { after } from '../core/async.ts';
+import type { Settings } from '../core/settings.ts';
+import type { Launch, Tuning } from './launch.ts';
+import { ClaudeProcess, type Resume } from './process.ts';
+import { Supervisor } from './supervisor.ts';
+
+export type PoolLimits = Pick<Settings, 'spares' | 'maxIdleProcesses' | 'idleSeconds' | 'maxLifetimeSeconds'>;
+
+/** A client that processes are kept for. Those of a client that stays connected are closed when it goes. */
+export interface Keeper {
+  /** Short-lived clients, such as the CLI, leave their processes for the next one. */
+  readonly transient: boolean;
+  readonly closed: boolean;
+}
+
+interface Kept {
+  process: ClaudeProcess;
+  keeper: Keeper;
+  expiry: NodeJS.Timeout;
+  /** Absent on a spare. */
+  sessionId?: string;
+}
+
+/** The processes that are waiting: spares for new sessions, and each session's own between its turns. */
+export class Pool {
+  readonly #supervisor = new Supervisor();
+  readonly #all = new Set<ClaudeProcess>();
+  /** Least recently used first. */
+  readonly #kept = new Set<Kept>();
+  readonly #closingSessions = new Map<string, Promise<void>>();
+  #closed = false;
+
+  get counts(): { processes: number; spares: number } {
+    return { processes: this.#all.size, spares: this.#spares().length };
+  }
+
+  start(launch: Launch, tuning: Tuning, resume?: Resume): ClaudeProcess {
+    const process = new ClaudeProcess(launch, tuning, this.#supervisor, resume);
+    this.#all.add(process);
+    void process.ended.then(() => {
+      this.#all.delete(process);
+      for (const kept of this.#kept) if (kept.process === process) this.#remove(kept);
+    });
+    return process;
+  }
+
+  /** A process for a new conversation: the oldest spare that fits, else a new one. */
+  take(launch: Launch, tuning: Tuning): ClaudeProcess {
+    const [spare] = this.#freshSpares(launch);
+    return spare ? this.#remove(spare) : this.start(launch, tuning);
+  }
+
+  /** Starts spares for more calls like this one: one at the cost of another kind's, and up to `most` where there is room. */
+  stock(launch: Launch, tuning: Tuning, limits: PoolLimits, keeper: Keeper, most = limits.spares): void {
+    if (this.#closed || limits.spares === 0 || (keeper.closed && !keeper.transient)) return;
+    let fitting = this.#freshSpares(launch).length;
+    while (fitting === 0 && this.#spares().length >= limits.spares) this.#evictSpare();
+    for (; fitting < most && this.#spares().length < limits.spares; fitting++) {
+      const process = this.start(launch, tuning);
+      if (!launch.awaitsSchema) process.warmUp();
+      this.#keep(
+        { process, keeper },
+        keeper.transient ? Math.min(limits.idleSeconds, limits.maxLifetimeSeconds) : limits.maxLifetimeSeconds,
+      );
+    }
+  }
+
+  /** Keeps a session's process for its next turn. */
+  park(sessionId: string, process: ClaudeProcess, limits: PoolLimits, keeper: Keeper): void {
+    const secondsToLive = limits.maxLifetimeSeconds - (Date.now() - process.startedAt) / 1000;
+    const kept = this.#keep({ process, keeper, sessionId }, Math.min(limits.idleSeconds, secondsToLive));
+    if (this.#closed || secondsToLive <= 0 || (keeper.closed && !keeper.transient)) void this.#discard(kept);
+    const parked = [...this.#kept].filter((other) => other.sessionId !== undefined);
+    for (const oldest of parked.slice(0, Math.max(0, parked.length - limits.maxIdleProcesses)))
+      void this.#discard(oldest);
+  }
+
+  /** The session's process if it is still fit for use. Otherwise it is gone on return, so that a resume is safe. */
+  async reclaim(
+    sessionId: string,
+    fits: (process: ClaudeProcess) => boolean = () => false,
+  ): Promise<ClaudeProcess | undefined> {
+    const kept = [...this.#kept].find((other) => other.sessionId === sessionId);
+    if (kept?.process.isOpen && fits(kept.process)) return this.#remove(kept);
+    await (kept ? this.#discard(kept) : this.#closingSessions.get(sessionId));
+    return undefined;
+  }
+
+  async release(keeper: Keeper): Promise<void> {
+    if (keeper.transient) return;
+    await Promise.all([...this.#kept].filter((kept) => kept.keeper === keeper).map((kept) => this.#discard(kept)));
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const kept of this.#kept) this.#remove(kept);
+    await Promise.all([...this.#all].map((process) => process.close()));
+    this.#supervisor.close();
+  }
+
+  #spares(): Kept[] {
+    return [...this.#kept].filter(({ sessionId }) => sessionId === undefined);
+  }
+
+  /** Also closes the ones that have read something which has since changed. */
+  #freshSpares({ key, freshness }: Launch): Kept[] {
+    for (const spare of this.#spares()) {
+      const { launch, isOpen } = spare.process;
+      if (!isOpen || (launch.key === key && launch.freshness !== freshness)) void this.#discard(spare);
+    }
+    return this.#spares().filter(({ process }) => process.launch.key === key);
+  }
+
+  #evictSpare(): void {
+    const spares = this.#spares();
+    const keys = spares.map(({ process }) => process.launch.key);
+    const victim = spares.find(({ process }, index) => keys.indexOf(process.launch.key) < index) ?? spares[0];
+    if (victim) void this.#discard(victim);
+  }
+
+  #keep(entry: Omit<Kept, 'expiry'>, seconds: number): Kept {
+    const kept: Kept = { ...entry, expiry: after(Math.max(0, seconds), () => void this.#discard(kept)) };
+    this.#kept.add(kept);
+    return kept;
+  }
+
+  #remove(kept: Kept): ClaudeProcess {
+    clearTimeout(kept.expiry);
+    this.#kept.delete(kept);
+    return kept.process;
+  }
+
+  async #discard(kept: Kept): Promise<void> {
+    const closing = this.#remove(kept).close();
+    if (kept.sessionId === undefined) return closing;
+    this.#closingSessions.set(kept.sessionId, closing);
+    await closing;
+    this.#closingSessions.delete(kept.sessionId);
+  }
+}

@@ -1,0 +1,70 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { SandboxSettings } from '@anthropic-ai/claude-agent-sdk/core';
+import { ENV_EXAMPLES, isInside, shownPath } from '../core/paths.ts';
+import type { Profile } from '../settings/profile.ts';
+import { findProgram, makePrivateFolder, realPath } from '../system/files.ts';
+import { hashOf } from '../system/hash.ts';
+import { run } from '../system/run.ts';
+
+export interface SandboxStatus {
+  available: boolean;
+  /** Why there is none, and how to get one. */
+  hint?: string;
+}
+
+async function probeLinux({ childEnv }: Profile): Promise<SandboxStatus> {
+  const bwrap = findProgram('bwrap', childEnv.PATH);
+  if (!bwrap || !findProgram('socat', childEnv.PATH)) {
+    return {
+      available: false,
+      hint: 'Install bubblewrap and socat, for instance with `sudo apt install bubblewrap socat`.',
+    };
+  }
+  const args = ['--ro-bind', '/', '/', '--unshare-all', '--dev', '/dev', '--proc', '/proc', '/bin/sh', '-c', ':'];
+  const { exitCode, stderr } = await run(bwrap, args, { env: {}, timeoutMs: 10_000 });
+  if (exitCode === 0) return { available: true };
+  return { available: false, hint: `bubblewrap cannot run here (${stderr}). Allow it to make user namespaces.` };
+}
+
+/** Tells whether Claude Code's sandbox works. Only a yes is remembered, so installing it takes effect at once. */
+export class SandboxProbe {
+  readonly #working = new Set<string | undefined>();
+
+  async status(profile: Profile): Promise<SandboxStatus> {
+    if (process.platform === 'darwin' || this.#working.has(profile.childEnv.PATH)) return { available: true };
+    if (process.platform !== 'linux')
+      return { available: false, hint: 'Run the bridge inside WSL 2 to get a sandbox.' };
+    const status = await probeLinux(profile);
+    if (status.available) this.#working.add(profile.childEnv.PATH);
+    return status;
+  }
+}
+
+/** Each of the person's folders has its own, so that one repository cannot poison another's packages. */
+export function cacheFolder(profile: Profile, origin: string): string {
+  return makePrivateFolder(join(profile.layout.cache, hashOf(origin, 16)));
+}
+
+export function sandboxSettings(profile: Profile, cwd: string, cache: string, hidden: string[]): SandboxSettings {
+  const { layout, credentialStores, settings } = profile;
+  const stores = [...credentialStores, layout.dir, ...(settings.mcpConfigDirs ?? [])].filter((path) =>
+    existsSync(path),
+  );
+  const virtualEnv = existsSync(join(cwd, '.env', 'pyvenv.cfg')) ? [join(cwd, '.env')] : [];
+  const worktrees = realPath(layout.worktrees);
+  const ownWorktree = isInside(cwd, worktrees) ? [join(worktrees, shownPath(cwd, worktrees).replace(/\/.*/, ''))] : [];
+  return {
+    enabled: true,
+    failIfUnavailable: true,
+    autoAllowBashIfSandboxed: true,
+    // Leaving the sandbox is possible, and always comes to the bridge for approval.
+    allowUnsandboxedCommands: true,
+    filesystem: {
+      denyRead: stores.map(realPath),
+      allowRead: [...ownWorktree, ...virtualEnv, ...ENV_EXAMPLES.map((name) => join(cwd, '**', name))],
+      allowWrite: [cache],
+    },
+    credentials: { envVars: hidden.map((name) => ({ name, mode: 'deny' })) },
+  };
+}

@@ -1,0 +1,131 @@
+import type { McpServerConfig, Options, Settings } from '@anthropic-ai/claude-agent-sdk/core';
+import { join } from 'node:path';
+import type { Grant } from '../core/grant.ts';
+import { ENV_EXAMPLES, ENV_FILES, isInside } from '../core/paths.ts';
+import { formatRule } from '../core/rules.ts';
+import { isSecretName } from '../core/secrets.ts';
+import { hasAny, SHELL_TOOLS } from '../core/tools.ts';
+import type { Profile } from '../settings/profile.ts';
+import { realPath } from '../system/files.ts';
+import type { Binary } from './binary.ts';
+import { defineLaunch, isolatedOptions, type Launch } from './launch.ts';
+import { cacheFolder, sandboxSettings } from './sandbox.ts';
+import { shellPrelude } from './shell-prelude.ts';
+
+export interface SessionSetup {
+  profile: Profile;
+  binary: Binary;
+  grant: Grant;
+  /** Where Claude works: the person's folder, or a worktree of it. */
+  cwd: string;
+  origin: string;
+  trusted: boolean;
+  sandboxed: boolean;
+  /** Instructions that Claude Code does not load itself, and a stamp of those that it does. */
+  instructions: { text: string; stamp: string };
+  mcpServers?: Record<string, object>;
+  structured: boolean;
+  ephemeral: boolean;
+}
+
+const CALLED_BY_A_PROGRAM = 'A program called you, and gets only your final message: make that message complete.';
+const ABOUT_THE_SHELL = 'Background commands are stopped soon after your final message, so wait for any that you need.';
+const ABOUT_THE_SANDBOX =
+  'Secret files such as .env are masked in the sandbox. Stage with `git add`, because `git commit -a` fails on a masked file.';
+
+/** An absolute path in a permission rule, where one leading slash would mean the project's root. */
+function rulePath(path: string): string {
+  return `/${path.replace(/^([A-Z]):/i, (_, drive: string) => `/${drive.toLowerCase()}`).replaceAll('\\', '/')}`;
+}
+
+function denyRules({ profile, grant, cwd }: SessionSetup): string[] {
+  const { layout, credentialStores, settings } = profile;
+  const isBypassed = grant.mode === 'bypassPermissions';
+  // File tools are confined to the folder, so only a store inside it needs a rule. A rule for Claude's own folder
+  // would also hide the long tool results that it parks there.
+  const stores = [...credentialStores, layout.state, layout.settingsFile, ...(settings.mcpConfigDirs ?? [layout.mcp])]
+    .map(realPath)
+    .filter((store) => isBypassed || isInside(store, cwd));
+  return [
+    ...ENV_FILES.map((name) => `Read(**/${name})`),
+    ...ENV_EXAMPLES.map((name) => `Read(!**/${name})`),
+    ...stores.flatMap((store) => [`Read(${rulePath(store)})`, `Read(${rulePath(join(store, '**'))})`]),
+    ...grant.denied.map(formatRule),
+  ];
+}
+
+/** The model's credentials. What the person passes through on purpose is meant for the shell. */
+function hiddenFromShell({ childEnv }: Profile): string[] {
+  const isModels = (name: string): boolean => /^(?:ANTHROPIC|CLAUDE_CODE|AWS|GOOGLE|CLOUDSDK|AZURE)_/.test(name);
+  return Object.keys(childEnv).filter(
+    (name) => isModels(name) && (isSecretName(name) || /CREDENTIALS|BEARER|KEY_ID/.test(name)),
+  );
+}
+
+/** `restricted` would turn off a trusted folder's hooks, and refuses to run without limits. These stand in for it. */
+function unrestricted({ grant, trusted }: SessionSetup): { options: Options; settings: Settings } {
+  const confined = { blockFileToolReadsOutsideWorkingDirectories: true, blockWritesOutsideWorkingDirectories: true };
+  const startsServers = trusted && grant.tool === 'delegate' && grant.mode !== 'plan';
+  return {
+    options: {
+      extraArgs: {},
+      settingSources: trusted ? ['project', 'local'] : [],
+      strictMcpConfig: !startsServers,
+      // Each message is marked as verbatim instead, unless it is one of the folder's own commands.
+      verbatimPrompts: !trusted,
+    },
+    settings: {
+      permissions: grant.mode === 'bypassPermissions' ? {} : confined,
+      enableAllProjectMcpServers: startsServers,
+    },
+  };
+}
+
+function toolsOption({ grant, trusted }: SessionSetup): Options['tools'] {
+  if (grant.tools === 'default') return { type: 'preset', preset: 'claude_code' };
+  return trusted && grant.tools.length > 0 && !grant.only ? [...grant.tools, 'Skill'] : [...grant.tools];
+}
+
+export function sessionLaunch(setup: SessionSetup): Launch {
+  const { profile, grant, cwd, trusted, sandboxed } = setup;
+  const isolated = isolatedOptions(profile, setup.binary, cwd);
+  const opened = trusted || grant.mode === 'bypassPermissions' ? unrestricted(setup) : undefined;
+  const hasShell = hasAny(grant.tools, SHELL_TOOLS);
+  const hidden = hiddenFromShell(profile);
+  const cache = sandboxed ? cacheFolder(profile, setup.origin) : undefined;
+  const notes = [
+    CALLED_BY_A_PROGRAM,
+    hasShell && ABOUT_THE_SHELL,
+    sandboxed && ABOUT_THE_SANDBOX,
+    setup.instructions.text,
+  ];
+  const options: Options = {
+    ...isolated,
+    ...opened?.options,
+    tools: toolsOption(setup),
+    // The bridge answers every prompt itself, so Claude Code's own bypass and plan modes are not needed.
+    permissionMode: grant.mode === 'acceptEdits' ? 'acceptEdits' : 'default',
+    systemPrompt: { type: 'preset', preset: 'claude_code', append: notes.filter(Boolean).join('\n\n') },
+    additionalDirectories: trusted ? [] : [cwd],
+    persistSession: !setup.ephemeral,
+    mcpServers: setup.mcpServers as Record<string, McpServerConfig> | undefined,
+    sandbox: cache ? sandboxSettings(profile, cwd, cache, hidden) : undefined,
+    settings: {
+      ...isolated.settings,
+      ...opened?.settings,
+      permissions: { ...opened?.settings.permissions, deny: denyRules(setup) },
+    },
+    env: {
+      ...isolated.env,
+      // Loads the folder's CLAUDE.md although its settings are not read.
+      CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1',
+      CLAUDE_CODE_ENABLE_TODO_TOOLS: '1',
+      ...(hasShell && { CLAUDE_ENV_FILE: shellPrelude(profile, cwd, cache, hidden) }),
+    },
+  };
+  return defineLaunch(options, profile, {
+    reads: setup.instructions.stamp,
+    awaitsSchema: setup.structured,
+    startsPrograms: hasShell || trusted || setup.mcpServers !== undefined,
+  });
+}

@@ -1,0 +1,78 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { BridgeError } from '../core/errors.ts';
+import { expandHome, isEnvFile, isInside, shownPath } from '../core/paths.ts';
+import type { Profile } from '../settings/profile.ts';
+import { makePrivateFolder, realPath, unlessMissing } from '../system/files.ts';
+
+const SYSTEM_TREE =
+  /^(?:\/private)?\/(?:bin|boot|dev|etc|lib\w*|proc|run(?!\/media\/)|sbin|snap|sys|usr(?!\/(?:local\/)?src\/|\/home\/)|var(?!\/(?:tmp|folders|www|home)\/)|System|Library|Applications)(?:\/|$)|^[a-z]:\\(?:Windows|Program Files|ProgramData)/i;
+const SYSTEM_PARENT = /^(?:\/private)?\/(?:tmp|opt|srv|mnt|media|home|Users|Volumes|private)?$|^[a-z]:\\(?:Users)?$/i;
+const HOME_PRIVATE = /^(?:\.|Library(?:\/|$)|AppData(?!\/Local\/Temp\/)(?:\/|$))/;
+
+/** Whether a real path holds credentials, or the bridge's own records. */
+export function isCredentialStore(path: string, { credentialStores, layout, settings }: Profile): boolean {
+  if (isEnvFile(path)) return true;
+  if (isInside(path, realPath(layout.worktrees))) return false;
+  const stores = [...credentialStores, layout.dir, ...(settings.mcpConfigDirs ?? [])];
+  return stores.some((store) => isInside(path, realPath(store)));
+}
+
+/** The top of the git work tree that holds a folder. */
+export function repositoryRoot(folder: string): string | undefined {
+  if (existsSync(join(folder, '.git'))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryRoot(dirname(folder));
+}
+
+function isInAny(path: string, folders: string[]): boolean {
+  return folders.some((folder) => isInside(path, realPath(folder)));
+}
+
+export function isTrusted(folder: string, { settings }: Profile): boolean {
+  return isInAny(folder, settings.trustedDirs);
+}
+
+/** Why sessions may not use a folder, if they may not. */
+export function refusalOf(folder: string, profile: Profile): string | undefined {
+  const { roots } = profile.settings;
+  const home = realPath(profile.layout.home);
+  if (isCredentialStore(folder, profile)) return 'it holds credentials';
+  if (roots.length > 0)
+    return isInAny(folder, roots) ? undefined : `it is outside CLAUDE_BRIDGE_ROOTS (${roots.join(', ')})`;
+  if (isInside(home, folder)) return folder === home ? 'it is the home folder' : 'it contains the home folder';
+  if (isInside(folder, home))
+    return HOME_PRIVATE.test(shownPath(folder, home)) ? "it is one of the home folder's private folders" : undefined;
+  return SYSTEM_TREE.test(folder) || SYSTEM_PARENT.test(folder) ? 'it is a system folder' : undefined;
+}
+
+function mayEdit(folder: string, profile: Profile): boolean {
+  const start = realPath(profile.startFolder);
+  const isOpen = (parent: string | undefined): boolean => parent !== undefined && !refusalOf(parent, profile);
+  return (
+    profile.settings.roots.length > 0 || isOpen(repositoryRoot(folder)) || (isInside(folder, start) && isOpen(start))
+  );
+}
+
+/** The real path of a folder that this client may use, and edit in if `editing`. */
+export function checkFolder(given: string, profile: Profile, editing: boolean): string {
+  const folder = realPath(resolve(profile.startFolder, expandHome(given, profile.layout.home)));
+  const stats = unlessMissing(() => statSync(folder));
+  if (!stats?.isDirectory()) {
+    const spelling = folder === given ? given : `${given} (${folder})`;
+    const message = stats ? `${spelling} is a file, not a folder.` : `The folder ${spelling} does not exist.`;
+    throw new BridgeError('invalid_folder', message, "Pass the absolute path of the project's folder as cwd.");
+  }
+  const hint = "Pass a project's folder as cwd. The person can list other folders in CLAUDE_BRIDGE_ROOTS.";
+  const refusal = refusalOf(folder, profile);
+  if (refusal) throw new BridgeError('not_permitted', `Claude may not work in ${folder}: ${refusal}.`, hint);
+  if (editing && !mayEdit(folder, profile)) {
+    const message = `Claude may not edit in ${folder}: it is neither a git work tree nor the folder the bridge was started in.`;
+    throw new BridgeError('not_permitted', message, `Run \`git init\` there. ${hint}`);
+  }
+  return folder;
+}
+
+/** The folder of a session that has none. */
+export function emptyFolder({ layout }: Profile): string {
+  return realPath(makePrivateFolder(join(layout.state, 'empty')));
+}

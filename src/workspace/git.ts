@@ -1,0 +1,61 @@
+import { devNull } from 'node:os';
+import { BridgeError } from '../core/errors.ts';
+import type { Environment } from '../core/settings.ts';
+import { basicEnvironment } from '../settings/child-environment.ts';
+import { findProgram } from '../system/files.ts';
+import { run, type RunResult } from '../system/run.ts';
+
+/** The bridge runs git outside the sandbox, so nothing that a repository configures may be executed. */
+const NO_PROGRAMS = [`core.hooksPath=${devNull}`, 'core.fsmonitor=false', 'protocol.allow=never', 'gc.auto=0'];
+
+export class Git {
+  readonly #env: Environment;
+
+  constructor(
+    readonly folder: string,
+    private readonly clientEnv: Environment,
+    variables: Environment = {},
+  ) {
+    this.#env = {
+      ...basicEnvironment(clientEnv),
+      LC_ALL: 'C',
+      GIT_OPTIONAL_LOCKS: '0',
+      GIT_NO_LAZY_FETCH: '1',
+      ...variables,
+    };
+  }
+
+  in(folder: string, variables?: Environment): Git {
+    return new Git(folder, this.clientEnv, variables);
+  }
+
+  attempt(args: string[], input?: string): Promise<RunResult> {
+    const program = findProgram('git', this.#env.PATH);
+    if (!program) return Promise.resolve({ stdout: Buffer.alloc(0), stderr: 'git is not on PATH' });
+    const settings = NO_PROGRAMS.flatMap((setting) => ['-c', setting]);
+    return run(program, [...settings, ...args], { cwd: this.folder, env: this.#env, input });
+  }
+
+  async bytes(args: string[], input?: string): Promise<Buffer> {
+    const { exitCode, stdout, stderr } = await this.attempt(args, input);
+    if (exitCode === 0) return stdout;
+    throw new BridgeError(
+      'git_failed',
+      `git ${args[0]} failed in ${this.folder}: ${stderr}`,
+      'Check that `git status` works there.',
+    );
+  }
+
+  async lines(...args: string[]): Promise<string[]> {
+    return (await this.bytes(args)).toString().split('\n').filter(Boolean);
+  }
+
+  /** The output of a command that was given `-z`. */
+  async fields(...args: string[]): Promise<string[]> {
+    return (await this.bytes(args)).toString().split('\0').filter(Boolean);
+  }
+
+  async head(): Promise<string | undefined> {
+    return (await this.attempt(['rev-parse', '--verify', '--quiet', 'HEAD'])).stdout.toString().trim() || undefined;
+  }
+}
