@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { describeLogin } from '../claude/login.ts';
+import { describeError } from '../core/errors.ts';
+import { budgetsFor, chooseModel } from '../core/policy.ts';
+import { formatRule } from '../core/rules.ts';
+import { unknownSettings } from '../core/settings.ts';
+import { STARTERS } from '../core/tools.ts';
+import { VERSION } from '../core/version.ts';
+import { dollars, table } from '../core/wording.ts';
+import { settingSources } from '../settings/load.ts';
+import type { Profile } from '../settings/profile.ts';
+import { defineOperation } from './definition.ts';
+
+function settingsInForce({ settings }: Profile, billed: boolean): Record<string, unknown> {
+  const { perTool, autoApprove, ...plain } = settings;
+  const { turnUsd, dayUsd } = budgetsFor({}, settings, billed);
+  return {
+    ...plain,
+    autoApprove: autoApprove.map(formatRule),
+    maxBudgetUsd: turnUsd < Infinity ? turnUsd : null,
+    dailyBudgetUsd: dayUsd < Infinity ? dayUsd : null,
+    perTool: Object.fromEntries(
+      STARTERS.map((tool) => [tool, { ...chooseModel(tool, {}, settings), tools: perTool[tool].tools }]),
+    ),
+  };
+}
+
+function shown(value: unknown): string {
+  if (Array.isArray(value)) return value.join(', ') || 'none';
+  return typeof value === 'object' && value
+    ? Object.values(value).map(shown).join('; ')
+    : String((value as string | null) ?? 'none');
+}
+
+export const ping = defineOperation({
+  name: 'ping',
+  title: 'Check the bridge',
+  description:
+    'Show the versions, the login, the sandbox and the settings in force. Use it when a call fails for a reason that is not clear. It costs nothing.',
+  input: z.strictObject({}),
+  output: z.object({
+    version: z.string().describe("The bridge's"),
+    claudeCode: z.object({ path: z.string(), version: z.string() }).optional().describe('The binary that runs'),
+    login: z
+      .object({ method: z.string(), loggedIn: z.boolean(), billed: z.boolean(), configDir: z.string() })
+      .describe('method is subscription, console, api_key, api_key_helper, auth_token, bedrock, vertex or foundry'),
+    sandbox: z
+      .object({ available: z.boolean(), hint: z.string().optional() })
+      .describe('Whether commands can run without approval'),
+    cwd: z.string().describe('The folder of a call that names none'),
+    spentTodayUsd: z.number(),
+    settings: z.record(z.string(), z.unknown()).describe('As they apply to this client'),
+    notices: z.array(z.string()).describe('What needs attention'),
+  }),
+  positional: [],
+  effect: 'reads',
+  async run(_input, { runtime, profile }) {
+    const notices = unknownSettings(settingSources(profile.env)).map(
+      (name) => `${name} is not a setting, and has no effect.`,
+    );
+    const claudeCode = await runtime.binaries.find(profile).catch((error: unknown) => {
+      const { message, hint } = describeError(error);
+      notices.push(`${message} ${hint}`);
+      return undefined;
+    });
+    const [login, sandbox] = await Promise.all([describeLogin(profile, claudeCode), runtime.sandbox.status(profile)]);
+    if (claudeCode && !login.loggedIn) notices.push('Claude Code is not logged in. Run `claude auth login`.');
+    if (profile.env.ANTHROPIC_API_KEY && !profile.childEnv.ANTHROPIC_API_KEY) {
+      notices.push(
+        'ANTHROPIC_API_KEY is set but not used. Set CLAUDE_BRIDGE_USE_API_KEY=1 to use it in place of the login.',
+      );
+    }
+    return {
+      version: VERSION,
+      claudeCode,
+      login,
+      sandbox,
+      cwd: profile.startFolder,
+      spentTodayUsd: runtime.ledger.spentToday(login.billed),
+      settings: settingsInForce(profile, login.billed),
+      notices,
+    };
+  },
+  render({ version, claudeCode, login, sandbox, cwd, spentTodayUsd, settings: { perTool, ...settings }, notices }) {
+    const given = Object.entries({ ...(perTool as object), ...settings }).filter(([, value]) => value !== undefined);
+    const facts = table([
+      ['claude-bridge', version],
+      ['Claude Code', claudeCode ? `${claudeCode.version} (${claudeCode.path})` : 'not found'],
+      ['Login', `${login.method}${login.loggedIn ? '' : ', not logged in'} (${login.configDir})`],
+      ['Sandbox', sandbox.available ? 'available' : `none, so commands need approval. ${sandbox.hint}`],
+      ['Folder', cwd],
+      ['Spent today', dollars(spentTodayUsd)],
+    ]);
+    const body = `${facts}\n\n${table(given.map(([name, value]) => [name, shown(value)]))}`;
+    return { body, footer: notices.map((notice) => `Note: ${notice}`).join('\n') };
+  },
+});

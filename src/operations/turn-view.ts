@@ -1,0 +1,52 @@
+import { type InputRequest, isFinal } from '../core/events.ts';
+import { describeRequest, dollars } from '../core/wording.ts';
+import type { Audience, View } from './protocol.ts';
+import type { TurnResult } from './turn-result.ts';
+
+function personsNextStep({ sessionId, status, pending, nextCursor }: TurnResult): string | undefined {
+  const respond = ({ requestId, kind }: InputRequest): string =>
+    `Answer with: claude-bridge respond ${sessionId} ${requestId} ${kind === 'question' ? '--answer TEXT' : '--decision allow|allow_for_session|deny'}`;
+  if (nextCursor) return `The rest: claude-bridge check ${sessionId} --cursor ${nextCursor}`;
+  if (pending) return pending.map(respond).join('\n');
+  return isFinal(status) ? undefined : `Follow it with: claude-bridge watch ${sessionId}`;
+}
+
+/** Some hosts show a model only the text, so the text is complete: the answer, the id and the next step. */
+export function renderTurn(result: TurnResult, audience: Audience): View {
+  const { error, sources = [], changedFiles = [], todos = [], pending = [], activity, queuePosition } = result;
+  const figures = [
+    `sessionId: ${result.sessionId}`,
+    result.status,
+    result.model,
+    `${(result.durationMs / 1000).toFixed(1)} s`,
+    dollars(result.costUsd) +
+      (result.turns > 1 ? ` (turn ${result.turn}; session ${dollars(result.sessionCostUsd)})` : ''),
+  ];
+  const footer = [
+    error && `Error (${error.code}): ${error.message}\n${error.hint}`,
+    ...result.notices.map((notice) => `Note: ${notice}`),
+    ...(isFinal(result.status)
+      ? []
+      : todos.map(
+          ({ text, status }) => `[${status === 'completed' ? 'x' : status === 'in_progress' ? '>' : ' '}] ${text}`,
+        )),
+    changedFiles.length > 0 && `Changed: ${changedFiles.join(', ')}`,
+    pending.length === 0 &&
+      activity &&
+      `${queuePosition ? `Number ${queuePosition} in the queue` : 'Now'}: ${activity}`,
+    ...pending.map(describeRequest),
+    figures.join(' · '),
+    audience === 'model' ? result.next : personsNextStep(result),
+  ];
+  const cited =
+    sources.length > 0
+      ? `\n\nSources:\n${sources.map(({ title, url }) => `- ${title === url ? url : `${title}: ${url}`}`).join('\n')}`
+      : '';
+  return {
+    body:
+      result.json === undefined
+        ? result.text + cited
+        : JSON.stringify(result.json, undefined, audience === 'person' ? 2 : undefined),
+    footer: footer.filter(Boolean).join('\n'),
+  };
+}

@@ -1,0 +1,166 @@
+import { after, deferred, type Deferred, onAbort } from '../core/async.ts';
+import { BridgeError, describeError } from '../core/errors.ts';
+import type { Approval, InputAnswer, Outcome, Question, TurnEventBody } from '../core/events.ts';
+import type { Masker } from '../core/secrets.ts';
+import type { Client } from './client.ts';
+import { MaskedEvents } from './masked-events.ts';
+import type { Demand, Scheduler, Ticket } from './scheduler.ts';
+import type { Session } from './store/session.ts';
+
+/** What a driver has to add to a turn's last event. */
+export type TurnEnd = Omit<Outcome, 'status' | 'error'> & { error?: unknown };
+
+/** A checked request for a turn, and the driver that will carry it out. */
+export interface TurnJob extends Demand {
+  text: string;
+  files?: string[];
+  notices: string[];
+  timeoutSeconds: number;
+  approvalSeconds: number;
+  masker: Masker;
+  /** Must return soon after `turn.signal` aborts, with everything stopped. */
+  drive(turn: ActiveTurn): Promise<TurnEnd>;
+}
+
+/** The life of one turn: queued, running, perhaps waiting for a person, and exactly one end. */
+export class ActiveTurn {
+  readonly number: number;
+  /** The `seq` of the event before the turn's first. */
+  readonly after: number;
+  readonly ticket: Ticket;
+  readonly finished: Promise<void>;
+  readonly #abort = new AbortController();
+  readonly #events: MaskedEvents;
+  readonly #requests = new Map<string, Deferred<InputAnswer>>();
+  #requestCount = 0;
+  #secondsLeft: number;
+  #clock?: { timer: NodeJS.Timeout; since: number };
+  #isOver = false;
+
+  /** `owner` is the client whose going stops the turn. Background work has none. */
+  constructor(
+    readonly session: Session,
+    private readonly job: TurnJob,
+    scheduler: Scheduler,
+    public owner: Client | undefined,
+  ) {
+    const release = session.hold();
+    this.number = session.state.turnCount + 1;
+    this.after = session.state.seq;
+    this.#secondsLeft = job.timeoutSeconds;
+    this.#events = new MaskedEvents(job.masker, (event) => this.#write(event));
+    try {
+      const { text, files, background } = job;
+      session.append(job.masker.deep({ type: 'message.sent', turn: this.number, text, files, background }), true);
+    } catch (error) {
+      release();
+      throw error;
+    }
+    for (const notice of job.notices) this.notice(notice);
+    const locks = { [session.id]: 'Waiting for the earlier turns of this session', ...job.locks };
+    this.ticket = scheduler.enqueue({ locks, limit: job.limit, background: job.background }, this.signal);
+    this.finished = this.#run().finally(release);
+  }
+
+  /** Aborts with the error that the turn should end with. */
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  abort(reason: unknown): void {
+    this.#abort.abort(reason);
+  }
+
+  emit(event: TurnEventBody): void {
+    if (!this.#isOver) this.#events.emit(event);
+  }
+
+  notice(notice: string): void {
+    this.emit({ type: 'agent.progress', notice });
+  }
+
+  /** Waits for an answer. Meanwhile the turn holds no slot and its timeout stands still. */
+  async request(request: Approval | Question, withdrawn: AbortSignal): Promise<InputAnswer> {
+    const requestId = `r${this.number}-${++this.#requestCount}`;
+    const answer = deferred<InputAnswer>();
+    const deny = (): void => void this.answer(requestId, { decision: 'deny', by: 'bridge' });
+    this.#requests.set(requestId, answer);
+    this.#stopClock();
+    this.ticket.pause();
+    this.emit({ type: 'input.requested', request: { requestId, ...request } });
+    const expiry = after(this.job.approvalSeconds, () => {
+      this.notice(`Nobody answered within ${this.job.approvalSeconds} s, so this was denied: ${request.summary}`);
+      deny();
+    });
+    const listeners = [onAbort(withdrawn, deny), onAbort(this.signal, deny)];
+    const given = await answer.promise;
+    clearTimeout(expiry);
+    for (const stopListening of listeners) stopListening();
+    if (this.#requests.size === 0 && !this.#isOver) {
+      await this.ticket.resume().catch(() => {});
+      if (this.#requests.size === 0) this.#startClock();
+    }
+    return given;
+  }
+
+  /** The first answer wins. Returns whether this was it. */
+  answer(requestId: string, answer: InputAnswer): boolean {
+    const open = this.#requests.get(requestId);
+    if (!open) return false;
+    this.#requests.delete(requestId);
+    this.emit({ type: 'input.resolved', requestId, ...answer });
+    open.resolve(answer);
+    return true;
+  }
+
+  async #run(): Promise<void> {
+    let end: TurnEnd;
+    try {
+      await this.ticket.admitted;
+      // Lets the caller be told its id before any work is done.
+      await new Promise(setImmediate);
+      this.signal.throwIfAborted();
+      this.emit({ type: 'agent.progress', started: true, activity: 'Starting' });
+      this.#startClock();
+      end = await this.job.drive(this);
+    } catch (error) {
+      end = { error: this.signal.reason ?? error };
+    }
+    this.#stopClock();
+    for (const requestId of this.#requests.keys()) this.answer(requestId, { decision: 'deny', by: 'bridge' });
+    const error = end.error === undefined ? undefined : describeError(end.error);
+    const status = !error
+      ? 'completed'
+      : error.code === 'cancelled' || error.code === 'interrupted'
+        ? error.code
+        : 'failed';
+    this.emit({ type: 'agent.done', ...end, status, error });
+    this.#isOver = true;
+    this.ticket.release();
+  }
+
+  #write(event: TurnEventBody): void {
+    try {
+      this.session.append({ ...event, turn: this.number });
+    } catch (error) {
+      this.abort(error);
+    }
+  }
+
+  #startClock(): void {
+    if (this.#clock || this.#isOver) return;
+    const timer = after(this.#secondsLeft, () => {
+      const hint =
+        'What was produced is kept. Send a follow-up to continue, or have the person raise CLAUDE_BRIDGE_TIMEOUT_SECONDS.';
+      this.abort(new BridgeError('timeout', `The turn was stopped after ${this.job.timeoutSeconds} s.`, hint));
+    });
+    this.#clock = { timer, since: Date.now() };
+  }
+
+  #stopClock(): void {
+    if (!this.#clock) return;
+    clearTimeout(this.#clock.timer);
+    this.#secondsLeft -= (Date.now() - this.#clock.since) / 1000;
+    this.#clock = undefined;
+  }
+}

@@ -1,0 +1,63 @@
+import type { Launch, Tuning } from '../../claude/launch.ts';
+import type { ClaudeProcess, ProcessInfo, Resume } from '../../claude/process.ts';
+import { abortable } from '../../core/async.ts';
+import type { JsonSchema } from '../../core/schema-loosening.ts';
+import type { ActiveTurn } from '../active-turn.ts';
+import type { Runtime } from '../runtime.ts';
+
+export interface Acquired {
+  process: ClaudeProcess;
+  info: ProcessInfo;
+  /** The process knows nothing of the session's earlier turns. */
+  isBlank: boolean;
+}
+
+function resumePoint({ session }: ActiveTurn): Resume | undefined {
+  const { conversation, forkOf } = session.state;
+  if (conversation) return session.isEphemeral ? undefined : { conversation, fork: false };
+  return forkOf?.conversation && { conversation: forkOf.conversation, fork: true };
+}
+
+/** A started process for a turn: the session's own, else a resumed one, else a spare. */
+export async function acquireProcess(
+  { pool }: Runtime,
+  turn: ActiveTurn,
+  launch: Launch,
+  tuning: Tuning,
+  schema?: JsonSchema,
+): Promise<Acquired> {
+  const { id, state } = turn.session;
+
+  async function whenReady(process: ClaudeProcess, isBlank: boolean): Promise<Acquired> {
+    if (schema) process.provideSchema(schema);
+    try {
+      const info = await abortable(process.ready, turn.signal);
+      return { process, info, isBlank };
+    } catch (error) {
+      await process.close();
+      throw error;
+    }
+  }
+
+  // Another program may have continued the session since, and then the kept process has missed that.
+  const fits = (process: ClaudeProcess): boolean =>
+    process.launch.key === launch.key &&
+    process.lastMessage === state.conversation?.lastMessage &&
+    JSON.stringify(process.schema) === JSON.stringify(schema);
+  const own = await pool.reclaim(id, fits);
+  if (own) return whenReady(own, false);
+
+  const resume = resumePoint(turn);
+  if (resume) {
+    const resumed = pool.start(launch, tuning, resume);
+    try {
+      const acquired = await whenReady(resumed, false);
+      await resumed.unreportedCost();
+      return acquired;
+    } catch (error) {
+      await resumed.close();
+      if (!resumed.lostConversation) throw error;
+    }
+  }
+  return whenReady(pool.take(launch, tuning), true);
+}

@@ -1,0 +1,97 @@
+import type { Launch, Tuning } from '../../claude/launch.ts';
+import { budgetsFor, timeoutFor } from '../../core/policy.ts';
+import { Masker } from '../../core/secrets.ts';
+import { canChangeFiles } from '../../core/tools.ts';
+import { Git } from '../../workspace/git.ts';
+import { Journal } from '../../workspace/journal.ts';
+import { ChangeTracker } from '../../workspace/tracker.ts';
+import type { ActiveTurn, TurnEnd, TurnJob } from '../active-turn.ts';
+import type { Client } from '../client.ts';
+import { folderLock, worktreeOf } from '../place.ts';
+import type { Runtime } from '../runtime.ts';
+import { acquireProcess } from './acquire.ts';
+import { TurnConversation } from './conversation.ts';
+import { tuningWithin } from './meter.ts';
+import { canHaveSpares, launchFor, type Plan } from './plan.ts';
+
+/** Starting a spare competes for the processor, so it waits until a turn has made its request or is over. */
+const RESTOCK_DELAY_MS = 120;
+
+function firstTuning({ choice, request, profile }: Plan): Tuning {
+  return tuningWithin(choice, budgetsFor(request, profile.settings, profile.login.billed).turnUsd);
+}
+
+/** Starts spares for sessions like the one planned. */
+export function stockSpares({ pool }: Runtime, plan: Plan, client: Client, launch: Launch, most?: number): void {
+  if (canHaveSpares(plan)) pool.stock(launch, firstTuning(plan), plan.profile.settings, client, most);
+}
+
+function trackerFor(plan: Plan, turn: ActiveTurn, cwd: string): ChangeTracker | undefined {
+  if (!canChangeFiles(plan.grant.tools)) return undefined;
+  return new ChangeTracker({
+    git: new Git(cwd, plan.profile.env),
+    layout: plan.profile.layout,
+    journal: new Journal(turn.session.shelf),
+    inWorktree: plan.grant.worktree === true,
+    report: (news) => turn.emit({ type: 'agent.progress', ...news }),
+  });
+}
+
+async function prepareFolder(runtime: Runtime, plan: Plan, turn: ActiveTurn): Promise<string> {
+  const worktree = worktreeOf(turn.session, plan.profile);
+  if (worktree && !worktree.exists) {
+    turn.emit({ type: 'agent.progress', activity: 'Making a worktree' });
+    await runtime.housework.run(() => worktree.create());
+  }
+  return worktree?.folder ?? plan.origin;
+}
+
+async function drive(runtime: Runtime, plan: Plan, client: Client, turn: ActiveTurn): Promise<TurnEnd> {
+  const cwd = await prepareFolder(runtime, plan, turn);
+  const launch = launchFor(plan, cwd);
+  const acquired = await acquireProcess(runtime, turn, launch, firstTuning(plan), plan.schema?.toolSchema);
+  const { process } = acquired;
+  const tracker = trackerFor(plan, turn, cwd);
+  const conversation = new TurnConversation(runtime, plan, turn, acquired, { cwd, tracker });
+  const { transcript, meter } = conversation;
+  const tidy = plan.sandboxed ? runtime.leftovers.expect(folderLock(plan.origin), cwd) : undefined;
+  const restock = (): void => (acquired.isBlank ? stockSpares(runtime, plan, client, launch) : undefined);
+  const restockTimer = setTimeout(restock, RESTOCK_DELAY_MS);
+
+  const error = await conversation.run().catch((thrown: unknown) => turn.signal.reason ?? thrown);
+  meter.settle();
+  if (!error && transcript.conversation) turn.emit({ type: 'agent.progress', conversation: transcript.conversation });
+  process.lastMessage = turn.session.state.conversation?.lastMessage;
+  if (conversation.isReusable && process.isOpen)
+    runtime.pool.park(turn.session.id, process, plan.profile.settings, client);
+  else await process.close();
+  clearTimeout(restockTimer);
+  // A few milliseconds later, so that the answer is on its way first.
+  setTimeout(restock, 5);
+  tidy?.();
+  await tracker?.finish();
+  return { error, usage: transcript.usage, costUsd: meter.spent, changedFiles: tracker?.changedFiles };
+}
+
+export function headlessJob(runtime: Runtime, plan: Plan, client: Client, notices: string[]): TurnJob {
+  const { request, grant, profile, origin } = plan;
+  const { settings } = profile;
+  const editsInPlace = canChangeFiles(grant.tools) && !grant.worktree;
+  return {
+    text: request.prompt,
+    files: request.files,
+    notices,
+    background: request.background === true,
+    locks: editsInPlace
+      ? {
+          [folderLock(origin)]:
+            `Waiting for another session that edits ${folderLock(origin)}; tasks with worktree run side by side`,
+        }
+      : {},
+    limit: settings.maxConcurrent,
+    timeoutSeconds: timeoutFor(grant.tool, request, settings),
+    approvalSeconds: settings.approvalSeconds,
+    masker: new Masker([...profile.secrets, ...(plan.mcp?.secrets ?? [])]),
+    drive: (turn) => drive(runtime, plan, client, turn),
+  };
+}

@@ -1,0 +1,102 @@
+// The checks that come before a headless turn is accepted. Nothing is stored or spent until they all pass.
+import type { Binary } from '../../claude/binary.ts';
+import type { Launch } from '../../claude/launch.ts';
+import { sessionLaunch } from '../../claude/session-launch.ts';
+import { PARENT_MARKER } from '../../claude/supervisor.ts';
+import type { AnswerSchema } from '../../core/answer-schema.ts';
+import { BridgeError } from '../../core/errors.ts';
+import type { Grant } from '../../core/grant.ts';
+import { budgetsFor, type ModelChoice, type RunRequest } from '../../core/policy.ts';
+import type { JsonSchema } from '../../core/schema-loosening.ts';
+import { hasAny, SHELL_TOOLS } from '../../core/tools.ts';
+import type { Profile } from '../../settings/profile.ts';
+import { type Block, composeMessage } from '../../workspace/attachments.ts';
+import { emptyFolder, isTrusted } from '../../workspace/folders.ts';
+import { readInstructions } from '../../workspace/instructions.ts';
+import { type McpConfig, readMcpConfig } from '../../workspace/mcp-config.ts';
+import type { Runtime } from '../runtime.ts';
+
+export interface TurnRequest extends RunRequest {
+  prompt: string;
+  files?: string[];
+  schema?: string | JsonSchema;
+  background?: boolean;
+  ephemeral?: boolean;
+}
+
+/** What a session is, as far as starting its process goes. */
+export interface Footing {
+  profile: Profile;
+  grant: Grant;
+  /** The person's folder. */
+  origin: string;
+  choice: ModelChoice;
+  ephemeral: boolean;
+}
+
+export interface Plan extends Footing {
+  request: TurnRequest;
+  binary: Binary;
+  sandboxed: boolean;
+  trusted: boolean;
+  content: Block[];
+  schema?: AnswerSchema;
+  mcp?: McpConfig;
+}
+
+export function refuseNesting({ env }: Profile): void {
+  if (!env[PARENT_MARKER]) return;
+  const message =
+    "This bridge was started from inside one of a bridge's own turns, where calls could recurse without end.";
+  throw new BridgeError('nested_bridge', message, 'Do the work in the current turn, or use a subagent.');
+}
+
+/** `filesFolder` is where `files` are looked up: the session's worktree, if it has one by now. */
+export async function planTurn(
+  runtime: Runtime,
+  footing: Footing,
+  request: TurnRequest,
+  filesFolder = footing.origin,
+): Promise<Plan> {
+  const { profile, grant, origin } = footing;
+  const { billed } = profile.login;
+  refuseNesting(profile);
+  const exhausted = runtime.ledger.exhausted(budgetsFor(request, profile.settings, billed).dayUsd, billed);
+  if (exhausted) throw exhausted;
+  const hasFolder = origin !== emptyFolder(profile);
+  if (request.files?.length && !hasFolder) {
+    throw new BridgeError(
+      'invalid_input',
+      'This session has no folder to take files from.',
+      'Start a session whose cwd holds the files.',
+    );
+  }
+  const wantsSandbox = hasAny(grant.tools, SHELL_TOOLS) && grant.mode !== 'bypassPermissions';
+  return {
+    ...footing,
+    request,
+    schema: request.schema === undefined ? undefined : runtime.schemas.compile(request.schema),
+    mcp: grant.mcpConfigPath === undefined ? undefined : readMcpConfig(grant.mcpConfigPath, profile),
+    content: await composeMessage(request.prompt, request.files ?? [], filesFolder, profile),
+    binary: await runtime.binaries.find(profile),
+    sandboxed: wantsSandbox && (await runtime.sandbox.status(profile)).available,
+    trusted: hasFolder && isTrusted(origin, profile),
+  };
+}
+
+/** Made when the turn starts and not when it is accepted, because instructions can change while it waits. */
+export function launchFor(plan: Plan, cwd: string): Launch {
+  const hasFolder = cwd !== emptyFolder(plan.profile);
+  return sessionLaunch({
+    ...plan,
+    cwd,
+    instructions: hasFolder ? readInstructions(cwd, plan.profile) : { text: '', stamp: '' },
+    mcpServers: plan.mcp?.servers,
+    structured: plan.schema !== undefined,
+  });
+}
+
+/** A spare must do nothing by itself, and hooks and MCP servers start with the process. A worktree is used only once. */
+export function canHaveSpares({ trusted, mcp, grant }: Plan): boolean {
+  return !trusted && !mcp && !grant.worktree;
+}

@@ -1,0 +1,80 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { SessionSummary } from '../../core/state.ts';
+import { appendRecord, FolderShelf, parseRecord, readRecords } from '../../system/shelf.ts';
+
+const FILE = 'index.jsonl';
+const CHUNK_BYTES = 64 * 1024;
+
+/**
+ * A line for each change of a session's summary, newest last. It is read backwards and only as far as a list needs,
+ * so listing does not slow down as sessions pile up. It is a cache: the retention sweep rebuilds it from the logs.
+ */
+export class SessionIndex {
+  readonly #shelf: FolderShelf;
+  readonly #latest = new Map<string, SessionSummary>();
+  /** Rows added since the file was opened, oldest first, and rows from before that, newest first. */
+  #newer: SessionSummary[] = [];
+  #older: SessionSummary[] = [];
+  #read = { inode: -1, from: 0, to: 0 };
+
+  constructor(state: string) {
+    this.#shelf = new FolderShelf(state);
+  }
+
+  get exists(): boolean {
+    return this.#shelf.size(FILE) > 0;
+  }
+
+  add(summary: SessionSummary): void {
+    appendRecord(this.#shelf, FILE, summary);
+  }
+
+  replace(summaries: SessionSummary[]): void {
+    const oldestFirst = summaries.toSorted((a, b) => (a.updatedAt < b.updatedAt ? -1 : 1));
+    this.#shelf.write(FILE, Buffer.from(oldestFirst.map((summary) => `${JSON.stringify(summary)}\n`).join('')));
+    this.#read.inode = -1;
+  }
+
+  *newestFirst(): Generator<SessionSummary> {
+    this.#readNewer();
+    const isLatest = (row: SessionSummary): boolean => this.#latest.get(row.sessionId) === row;
+    yield* this.#newer.filter(isLatest).toReversed();
+    for (let position = 0; position < this.#older.length || this.#read.from > 0;) {
+      const row = this.#older[position];
+      if (!row) this.#readOlder();
+      else if (++position && isLatest(row)) yield row;
+    }
+  }
+
+  #readNewer(): void {
+    const { ino: inode = 0, size = 0 } = statSync(join(this.#shelf.folder, FILE), { throwIfNoEntry: false }) ?? {};
+    // Starting afresh is also cheaper than reading a long stretch forwards.
+    if (inode !== this.#read.inode || size < this.#read.to || size - this.#read.to > CHUNK_BYTES) {
+      this.#latest.clear();
+      this.#newer = [];
+      this.#older = [];
+      this.#read = { inode, from: size, to: size };
+    }
+    const { records, end } = readRecords(this.#shelf, FILE, this.#read.to);
+    this.#read.to = end;
+    for (const row of records as SessionSummary[]) {
+      this.#latest.set(row.sessionId, row);
+      this.#newer.push(row);
+    }
+  }
+
+  #readOlder(): void {
+    const start = Math.max(0, this.#read.from - CHUNK_BYTES);
+    const chunk = this.#shelf.read(FILE, start, this.#read.from - start);
+    // The chunk begins inside a line, which the next chunk will end with.
+    const skipped = start === 0 ? 0 : chunk.subarray(0, -1).indexOf('\n') + 1;
+    this.#read.from = start + skipped;
+    for (const line of chunk.toString('utf8', skipped).split('\n').toReversed()) {
+      const row = parseRecord(line) as SessionSummary | undefined;
+      if (!row?.sessionId || this.#latest.has(row.sessionId)) continue;
+      this.#latest.set(row.sessionId, row);
+      this.#older.push(row);
+    }
+  }
+}
