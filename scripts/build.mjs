@@ -1,0 +1,48 @@
+// Bundles the entry points into dist/. Bundling halves the time that Node takes to load them.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { evaluate, root } from './evaluate.mjs';
+
+const { CATALOGUE } = await evaluate('src/operations/catalogue.ts');
+
+const catalogueAsData = {
+  name: 'catalogue-as-data',
+  setup(bundler) {
+    const contents = `export const CATALOGUE = JSON.parse(${JSON.stringify(JSON.stringify(CATALOGUE))});`;
+    bundler.onLoad({ filter: /operations[\\/]catalogue\.ts$/ }, () => ({ contents }));
+  },
+};
+
+const common = {
+  absWorkingDir: root,
+  outdir: 'dist',
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  format: 'esm',
+  mainFields: ['module', 'main'],
+  // The Agent SDK is proprietary: it is depended on, never copied.
+  external: ['@anthropic-ai/claude-agent-sdk'],
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+  },
+  plugins: [catalogueAsData],
+  logLevel: 'warning',
+};
+
+rmSync(join(root, 'dist'), { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...common,
+    splitting: true,
+    entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts', testing: 'src/testing/index.ts' },
+  }),
+  // In one piece, so that a running service needs no file that an upgrade removes.
+  build({ ...common, entryPoints: { service: 'src/service/main.ts' } }),
+]);
+chmodSync(join(root, 'dist/cli.js'), 0o755);
+
+const compiler = join(root, 'node_modules/typescript/bin/tsc');
+execFileSync(process.execPath, [compiler, '-p', 'tsconfig.types.json'], { cwd: root, stdio: 'inherit' });

@@ -1,0 +1,96 @@
+// From a command line and standard input to an operation's input.
+import { once } from 'node:events';
+import { fstatSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { within } from '../core/async.ts';
+import { BridgeError } from '../core/errors.ts';
+import type { CatalogueEntry } from '../operations/catalogue.ts';
+import { decodeText, readText } from '../system/files.ts';
+import { remark } from './output.ts';
+
+const MAX_INPUT_BYTES = 16 * 2 ** 20;
+const SOCKET_PATIENCE_SECONDS = 0.3;
+
+export function hyphenated(name: string): string {
+  return name.replaceAll('_', '-').replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
+
+async function readStandardInput(isNeeded: boolean): Promise<string> {
+  const stats = fstatSync(0);
+  if (stats.isCharacterDevice()) return '';
+  // A program that starts this one often leaves its input open with nothing in it. A shell's pipe is always waited for.
+  if (stats.isSocket() && !isNeeded && !(await within(SOCKET_PATIENCE_SECONDS, once(process.stdin, 'readable')))) {
+    process.stdin.destroy();
+    remark(
+      'Note: standard input is open but empty, so it was not read. Close it, or pass - as the prompt to wait for it.',
+    );
+    return '';
+  }
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MAX_INPUT_BYTES)
+      throw new BridgeError(
+        'invalid_input',
+        'Standard input has more than the 4 MB that a prompt may have.',
+        'Save it in the folder, and name the file in the prompt.',
+      );
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks));
+}
+
+/** Standard input is the prompt where there is none, and context for it where there is one. */
+async function promptFrom(given: string | undefined): Promise<string> {
+  const typed = given === '-' ? undefined : given;
+  const piped = await readStandardInput(typed === undefined);
+  if (typed === undefined) return piped;
+  return piped.trim() ? `${typed}\n\n<stdin>\n${piped}\n</stdin>` : typed;
+}
+
+function schemaFrom(given: string): string {
+  const text = /^\s*[{[/]\s*["}*/]|^\s*\{/.test(given) ? given : readText(resolve(given.replace(/^@/, '')));
+  if (text !== undefined) return text;
+  throw new BridgeError(
+    'invalid_schema',
+    `${given} is neither JSON nor a file.`,
+    'Pass the schema as JSON text, or the path of a file that holds it.',
+  );
+}
+
+/** `literal` are the words after `--`. Elsewhere, a word that looks like an option is a mistyped one; `- fix this` does not. */
+export async function inputFrom(
+  entry: CatalogueEntry,
+  words: string[],
+  options: Record<string, unknown>,
+  literal: string[],
+): Promise<Record<string, unknown>> {
+  const command = hyphenated(entry.name);
+  const usage = `Run \`claude-bridge ${command} --help\`. Put a prompt in quotes, and after -- if it starts with a dash.`;
+  const operands = words.filter((word) => word !== '--' || literal.includes(word));
+  const unknown = operands.find((word) => /^--?[a-z][\w-]*(?:=|$)/i.test(word) && !literal.includes(word));
+  if (unknown) throw new BridgeError('invalid_input', `${command} has no option ${unknown}.`, usage);
+  const open = entry.positional.filter((name) => options[name] === undefined);
+  if (operands.length > open.length)
+    throw new BridgeError(
+      'invalid_input',
+      `${command} got too many arguments, from ${JSON.stringify(operands[open.length])} on.`,
+      usage,
+    );
+
+  const input: Record<string, unknown> = {
+    ...options,
+    ...Object.fromEntries(operands.map((word, position) => [open[position], word])),
+  };
+  const promptName = entry.positional.find((name) => name === 'prompt' || name === 'query');
+  if (promptName) input[promptName] = await promptFrom(input[promptName] as string | undefined);
+  if (typeof input.schema === 'string') input.schema = schemaFrom(input.schema);
+  if (typeof input.cwd === 'string' && !input.cwd.startsWith('~')) input.cwd = resolve(input.cwd);
+  if (Array.isArray(input.answer) && input.answer.length === 1) input.answer = input.answer[0];
+  for (const name of ['allowedTools', 'disallowedTools']) {
+    const listed = input[name] as string[] | undefined;
+    if (listed) input[name] = listed.flatMap((rules) => rules.match(/(?:[^\s,(]|\([^)]*\)?)+/g) ?? []);
+  }
+  return input;
+}

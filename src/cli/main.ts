@@ -1,0 +1,13 @@
+#!/usr/bin/env node
+import { ownEnvironment } from '../settings/layout.ts';
+
+const args = process.argv.slice(2);
+const env = ownEnvironment();
+const isMcp = args.length === 0 ? !process.stdin.isTTY : args.length === 1 && args[0] === 'mcp';
+
+// A host is waiting for `initialize`, so the MCP server does not load the command line's parser.
+if (isMcp) {
+  await (await import('../mcp/stdio.ts')).serveMcpOverStdio(env, process.cwd());
+  process.exit(0);
+}
+await (await import('./program.ts')).runProgram(args, env);

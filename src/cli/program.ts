@@ -1,0 +1,71 @@
+import { Command, CommanderError } from 'commander';
+import { BridgeError } from '../core/errors.ts';
+import type { Environment } from '../core/settings.ts';
+import { VERSION } from '../core/version.ts';
+import { addOperationCommands } from './operation-commands.ts';
+import { printFailure } from './output.ts';
+
+/** Each command's code is loaded when it runs. */
+function addOtherCommands(program: Command, env: Environment): void {
+  program.commandsGroup('Sessions:');
+  program
+    .command('watch <session-id>')
+    .description("Replay a session's events, then follow them")
+    .option('--json, --jsonl', 'Print each event as a line of JSON')
+    .option('--after <seq>', 'Start after this event')
+    .option('--until-idle', 'Exit once no turn is open')
+    .action(async (id: string, options: object) => (await import('./watch.ts')).watch(env, id, options));
+  program
+    .command('chat [session-id]')
+    .description('Talk to a session, or to a new one in this folder')
+    .option('--delegate', 'Let a new session edit and run commands')
+    .option('--model <value>', 'haiku, sonnet, opus or a model id')
+    .action(async (id: string | undefined, options: object) => (await import('./chat.ts')).chat(env, id, options));
+
+  program.commandsGroup('Servers:');
+  program.command('mcp').description('Serve MCP over standard input and output');
+  program
+    .command('service <status|stop>')
+    .description('Show or stop the background service')
+    .option('--json', 'Print the status as JSON')
+    .action(async (action: string, options: object) => (await import('./service.ts')).service(env, action, options));
+
+  program.commandsGroup('Set-up:');
+  program
+    .command('demo')
+    .description('Run a real Claude Code turn against a scripted model: no login, no network')
+    .option('--json', 'Print each event as a line of JSON')
+    .action(async (options: object) => (await import('./demo.ts')).demo(env, options));
+  program
+    .command('mcp-login <config> [server]')
+    .description("Log in to a remote server of an MCP config, with Claude Code's own OAuth flow")
+    .option('--no-browser', 'Print the address, and do not open it')
+    .action(async (config: string, server: string | undefined, options: object) =>
+      (await import('./mcp-login.ts')).mcpLogin(env, config, server, options),
+    );
+}
+
+export async function runProgram(args: string[], env: Environment): Promise<void> {
+  // As in `claude-bridge watch ID | head`.
+  process.stdout.on('error', () => process.exit(0));
+  const program = new Command('claude-bridge')
+    .description('Use the Claude Code on this machine from any agent, editor or program.')
+    .version(VERSION)
+    .enablePositionalOptions()
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+  addOperationCommands(program, env, args);
+  addOtherCommands(program, env);
+  try {
+    await program.parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) return printFailure(error, args.includes('--json'));
+    if (error.exitCode === 0) return;
+    const mistake = new BridgeError(
+      'invalid_input',
+      error.message.replace(/^error: /, ''),
+      'Run `claude-bridge --help`.',
+    );
+    printFailure(mistake, args.includes('--json'));
+  }
+}

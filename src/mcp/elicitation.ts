@@ -1,0 +1,92 @@
+// Approvals go to the person as forms. The two protocol eras differ in who holds the call while a form is open.
+import { inputRequired, type InputRequiredResult, inputResponse } from '@modelcontextprotocol/server';
+import type { InputRequest } from '../core/events.ts';
+import { parseRecord } from '../system/shelf.ts';
+import { approvalForm, approvalsIn, submitForm } from './approval-form.ts';
+import type { ToolAnswer, ToolCall } from './tool-call.ts';
+
+/** Clients give up on a call after eight rounds or so. */
+const MAX_ROUNDS = 6;
+const FORM_TIMEOUT_MS = 3_600_000;
+
+interface Round {
+  sessionId: string;
+  turn: number;
+  requestIds: string[];
+  number: number;
+  ownsTurn: boolean;
+}
+
+/** Earlier revisions: the server sends forms while the call waits, and takes one back when it is answered elsewhere. */
+export async function pushForms(toolCall: ToolCall, first: ToolAnswer): Promise<ToolAnswer> {
+  const { sessionId, turn, pending } = first.output;
+  if (!sessionId || !turn || approvalsIn(pending).length === 0) return first;
+  const forms = new Map<string, AbortController>();
+  const handBack = new AbortController();
+
+  async function show(id: string, request: InputRequest, signal: AbortSignal): Promise<void> {
+    const answer = await toolCall.context.mcpReq.elicitInput(approvalForm(request), {
+      signal,
+      timeout: FORM_TIMEOUT_MS,
+    });
+    if (!(await submitForm(toolCall.connection, id, request.requestId, answer))) handBack.abort();
+  }
+
+  const sync = (open: InputRequest[] = []): void => {
+    for (const [requestId, form] of forms) if (!open.some((request) => request.requestId === requestId)) form.abort();
+    // Questions are for the calling model.
+    if (open.length > 0 && approvalsIn(open).length === 0) handBack.abort();
+    for (const request of approvalsIn(open).filter(({ requestId }) => !forms.has(requestId))) {
+      const form = new AbortController();
+      forms.set(request.requestId, form);
+      show(sessionId, request, form.signal).catch(() => form.signal.aborted || handBack.abort());
+    }
+  };
+
+  sync(pending);
+  try {
+    return await toolCall.resume(sessionId, turn, {
+      signal: handBack.signal,
+      onUpdate: (update) => sync(update.pending),
+    });
+  } catch (error) {
+    if (!handBack.signal.aborted) throw error;
+    return await toolCall.resume(sessionId, turn, { waitSeconds: 0 });
+  } finally {
+    // The next call shows again what is still open.
+    for (const form of forms.values()) form.abort();
+  }
+}
+
+/** From 2026-07-28: the forms are the call's result, and the client calls again with the answers. */
+export async function returnForms(toolCall: ToolCall): Promise<ToolAnswer | InputRequiredResult> {
+  const { mcpReq } = toolCall.context;
+  const round = parseRecord(mcpReq.requestState<string>() ?? '') as Round | undefined;
+  let isDismissed = false;
+  if (round) {
+    toolCall.adopt(round.ownsTurn);
+    for (const requestId of round.requestIds) {
+      const answer = inputResponse(mcpReq.inputResponses, requestId);
+      if (answer.kind !== 'elicit' || !(await submitForm(toolCall.connection, round.sessionId, requestId, answer)))
+        isDismissed = true;
+    }
+  }
+  const answer = await (round ? toolCall.resume(round.sessionId, round.turn) : toolCall.start());
+  const { sessionId, turn, pending } = answer.output;
+  const approvals = approvalsIn(pending);
+  const number = (round?.number ?? 0) + 1;
+  if (!sessionId || !turn || approvals.length === 0 || isDismissed || number > MAX_ROUNDS) return answer;
+  const next: Round = {
+    sessionId,
+    turn,
+    requestIds: approvals.map(({ requestId }) => requestId),
+    number,
+    ownsTurn: toolCall.ownsTurn,
+  };
+  return inputRequired({
+    inputRequests: Object.fromEntries(
+      approvals.map((request) => [request.requestId, inputRequired.elicit(approvalForm(request))]),
+    ),
+    requestState: JSON.stringify(next),
+  });
+}

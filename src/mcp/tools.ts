@@ -1,0 +1,45 @@
+import type { Tool, ToolAnnotations } from '@modelcontextprotocol/server';
+import type { Settings } from '../core/settings.ts';
+import { canChangeFiles, hasAny, SHELL_TOOLS, WEB_TOOLS } from '../core/tools.ts';
+import { CATALOGUE, type CatalogueEntry } from '../operations/catalogue.ts';
+import type { Effect } from '../operations/definition.ts';
+
+export const INSTRUCTIONS = `These tools run the Claude Code on this machine. ask and ask_json read a folder, search reads the web, and delegate edits and runs commands. Claude sees none of your conversation, so put what it needs in the prompt, and pass the project's absolute path as cwd.
+Every result has a sessionId; follow_up continues that conversation. A call waits 50 s by default. If its status is queued or running, the work goes on: call check, and never send the request again. If it is needs_input, follow "next". For long tasks use background, and worktree to run several at once.`;
+
+/** The hints follow what the person has granted, not what a tool does by default. */
+function annotationsOf(effect: Effect, settings: Settings): ToolAnnotations {
+  if (effect === 'reads') return { readOnlyHint: true, idempotentHint: true, openWorldHint: false };
+  if (effect === 'stops')
+    return { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false };
+  if (effect === 'writes') return { readOnlyHint: false, destructiveHint: true, openWorldHint: false };
+  const sets = effect.grants
+    .filter((tool) => settings.tools.includes(tool) && !(tool === 'delegate' && settings.permissionMode === 'plan'))
+    .map((tool) => ({ tools: settings.perTool[tool].tools, hasServers: tool === 'delegate' }));
+  const writes = sets.some(({ tools, hasServers }) => hasServers || canChangeFiles(tools));
+  const reachesOut = sets.some(({ tools, hasServers }) => hasServers || hasAny(tools, [...WEB_TOOLS, ...SHELL_TOOLS]));
+  return { readOnlyHint: !writes, destructiveHint: writes, openWorldHint: reachesOut };
+}
+
+function toolOf(
+  { name, title, description, effect, inputSchema, outputSchema }: CatalogueEntry,
+  settings: Settings,
+): Tool {
+  const offered = Object.entries(inputSchema.properties).filter(([input]) => input !== 'model' || !settings.lockModel);
+  return {
+    name,
+    title,
+    description,
+    inputSchema: { ...inputSchema, properties: Object.fromEntries(offered) } as Tool['inputSchema'],
+    // A refused call has only `error`, and clients check that against the schema too.
+    outputSchema: {
+      type: 'object',
+      properties: { error: { type: 'object' }, ...outputSchema.properties },
+    } as Tool['outputSchema'],
+    annotations: { title, ...annotationsOf(effect, settings) },
+  };
+}
+
+export function listTools(settings: Settings): Tool[] {
+  return CATALOGUE.filter(({ name }) => settings.tools.includes(name)).map((entry) => toolOf(entry, settings));
+}
