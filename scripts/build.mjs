@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { buildDashboard } from './build-dashboard.mjs';
 import { evaluate, root } from './evaluate.mjs';
 
 const { CATALOGUE } = await evaluate('src/operations/catalogue.ts');
@@ -34,6 +35,7 @@ const common = {
 
 rmSync(join(root, 'dist'), { recursive: true, force: true });
 await Promise.all([
+  buildDashboard(),
   build({
     ...common,
     splitting: true,

@@ -35,7 +35,7 @@ export function isolatedOptions(
   profile: Profile,
   binary: Binary,
   cwd: string,
-): Options & { settings: Record<string, string> } {
+): Omit<Options, 'settings'> & { settings: Record<string, string> } {
   return {
     pathToClaudeCodeExecutable: binary.path,
     cwd,

@@ -2,6 +2,10 @@ import { Command, CommanderError } from 'commander';
 import { BridgeError } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { VERSION } from '../core/version.ts';
+import { addDashboardCommands } from './commands/dashboard.ts';
+import { addLiveCommands } from './commands/live.ts';
+import { addServeCommands } from './commands/serve.ts';
+import { addSetupCommands } from './commands/setup.ts';
 import { addOperationCommands } from './operation-commands.ts';
 import { printFailure } from './output.ts';
 
@@ -21,9 +25,12 @@ function addOtherCommands(program: Command, env: Environment): void {
     .option('--delegate', 'Let a new session edit and run commands')
     .option('--model <value>', 'haiku, sonnet, opus or a model id')
     .action(async (id: string | undefined, options: object) => (await import('./chat.ts')).chat(env, id, options));
+  addLiveCommands(program, env);
+  addDashboardCommands(program, env);
 
   program.commandsGroup('Servers:');
   program.command('mcp').description('Serve MCP over standard input and output');
+  addServeCommands(program, env);
   program
     .command('service <status|stop>')
     .description('Show or stop the background service')
@@ -31,6 +38,7 @@ function addOtherCommands(program: Command, env: Environment): void {
     .action(async (action: string, options: object) => (await import('./service.ts')).service(env, action, options));
 
   program.commandsGroup('Set-up:');
+  addSetupCommands(program, env);
   program
     .command('demo')
     .description('Run a real Claude Code turn against a scripted model: no login, no network')

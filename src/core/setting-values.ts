@@ -48,6 +48,11 @@ export function model(value: unknown): string {
   throw new Error('an alias such as sonnet, or a model id');
 }
 
+export function token(value: unknown): string {
+  if (/^[!-~]+$/.test(text(value))) return text(value);
+  throw new Error('printable ASCII without spaces');
+}
+
 export function path(value: unknown, home: string): string {
   const expanded = expandHome(text(value), home);
   // A relative path would mean something else in every host.

@@ -1,7 +1,20 @@
 import { BridgeError, messageOf } from './errors.ts';
 import { PERMISSION_MODES } from './grant.ts';
 import { type Effort, EFFORTS } from './models.ts';
-import { amount, choice, flag, folders, list, model, path, rules, text, toolSet, whole } from './setting-values.ts';
+import {
+  amount,
+  choice,
+  flag,
+  folders,
+  list,
+  model,
+  path,
+  rules,
+  text,
+  token,
+  toolSet,
+  whole,
+} from './setting-values.ts';
 import { DEFAULT_TOOLS, OPERATION_NAMES, type Starter, STARTERS, type ToolSet } from './tools.ts';
 
 export type Environment = Record<string, string | undefined>;
@@ -69,6 +82,8 @@ export const SETTINGS = {
   retentionDays: shared(
     setting(amount, 30, 'How long an unused session is kept. Unapplied worktree changes are never removed.'),
   ),
+  token: optional(token, 'Opens MCP and REST on `serve`. Unset: generated.'),
+  apiToken: optional(token, 'Opens the completion API on `serve`, and nothing else. Unset: generated.'),
   claudePath: optional(path, "The Claude Code binary. Unset: the Agent SDK's own, else `claude` on `PATH`."),
   debug: setting(flag, false, "Write details, with secrets masked, to `state/service.log` in the bridge's folder."),
 };
@@ -125,7 +140,7 @@ export function parseSettings({ env, file, home }: SettingSources): Settings {
     try {
       return parse(value, home);
     } catch (error) {
-      const message = `${where} is ${JSON.stringify(value)}, but must be ${messageOf(error)}.`;
+      const message = `${where} ${parse === token ? '' : `is ${JSON.stringify(value)}, but `}must be ${messageOf(error)}.`;
       throw new BridgeError('invalid_settings', message, 'Correct or remove it.');
     }
   }

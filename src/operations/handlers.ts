@@ -1,11 +1,15 @@
 import { BridgeError } from '../core/errors.ts';
 import { openTurns } from '../core/state.ts';
 import { OPERATION_NAMES } from '../core/tools.ts';
-import type { Client, Role } from '../sessions/client.ts';
+import type { Client } from '../sessions/client.ts';
 import type { Runtime } from '../sessions/runtime.ts';
-import { type Caller, warmUp } from '../sessions/start.ts';
+import { warmUp } from '../sessions/start.ts';
 import { loadProfile } from '../settings/profile.ts';
 import type { Operation } from './definition.ts';
+import { COMPLETION_HANDLERS } from './completion-methods.ts';
+import type { Handlers } from './handler.ts';
+import { LIVE_HANDLERS } from './live-methods.ts';
+import { OVERVIEW_HANDLERS } from './overview-methods.ts';
 import { parseInput } from './parse-input.ts';
 import type { Methods, RequestOptions } from './protocol.ts';
 import { OPERATIONS } from './registry.ts';
@@ -13,12 +17,11 @@ import { checkOffered, sessionToRead } from './session-access.ts';
 
 const BATCH_BYTES = 256 * 1024;
 
-export type Handler<Method extends keyof Methods> = (
-  params: Methods[Method]['params'],
-  caller: Caller & { role: Role; update(this: void, update: Methods[Method]['update']): void },
-) => Promise<Methods[Method]['result']>;
+const HANDLERS: Handlers<Methods> = {
+  ...LIVE_HANDLERS,
+  ...COMPLETION_HANDLERS,
+  ...OVERVIEW_HANDLERS,
 
-const HANDLERS: { [Method in keyof Methods]: Handler<Method> } = {
   async call({ name, input, ...params }, caller) {
     const operation = Object.values(OPERATIONS).find((candidate) => candidate.name === name) as Operation | undefined;
     if (!operation)
@@ -61,7 +64,7 @@ export async function handle<Method extends keyof Methods>(
   params: Methods[Method]['params'],
   { signal = new AbortController().signal, onUpdate = () => {} }: RequestOptions<Method>,
 ): Promise<Methods[Method]['result']> {
-  const handler: Handler<Method> | undefined = HANDLERS[method];
+  const handler = HANDLERS[method] as ((params: unknown, caller: unknown) => Promise<never>) | undefined;
   if (!handler)
     throw new BridgeError(
       'service_unavailable',

@@ -1,6 +1,9 @@
 // The one interface between the surfaces and the core. The service carries it over a socket; an embedded bridge calls it directly.
 import type { BridgeEvent, InputRequest, Status } from '../core/events.ts';
 import type { Starter } from '../core/tools.ts';
+import type { CompletionMethods } from './completion-methods.ts';
+import type { LiveMethods } from './live-methods.ts';
+import type { OverviewMethods } from './overview-methods.ts';
 
 export type Audience = 'model' | 'person';
 
@@ -52,7 +55,7 @@ export interface EventBatch {
   ended: boolean;
 }
 
-export interface Methods {
+export interface Methods extends LiveMethods, CompletionMethods, OverviewMethods {
   call: { params: CallParams; result: CallResult; update: Update };
   /** Readers pull, so a slow one holds up nothing and nothing piles up for it. */
   events: { params: { sessionId: string; after: number; waitSeconds: number }; result: EventBatch; update: never };

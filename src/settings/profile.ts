@@ -72,7 +72,11 @@ export function loadProfile(env: Environment, cwd: string): Profile {
     claudeDir,
     loginHelpers,
     login: loginOf(childEnv, loginHelpers),
-    secrets: held.filter(([name]) => isSecretName(name)).map(([, value]) => value),
+    secrets: [
+      ...held.filter(([name]) => isSecretName(name)).map(([, value]) => value),
+      settings.token ?? '',
+      settings.apiToken ?? '',
+    ],
     credentialStores: [
       ...new Set([
         ...HOME_SECRETS.map((name) => join(layout.home, name)),

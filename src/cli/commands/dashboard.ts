@@ -1,0 +1,4 @@
+import type { Command } from 'commander';
+import type { Environment } from '../../core/settings.ts';
+
+export function addDashboardCommands(_program: Command, _env: Environment): void {}

@@ -1,0 +1,5 @@
+import type { Handlers } from './handler.ts';
+
+export interface LiveMethods {}
+
+export const LIVE_HANDLERS: Handlers<LiveMethods> = {};

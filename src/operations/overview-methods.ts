@@ -1,0 +1,5 @@
+import type { Handlers } from './handler.ts';
+
+export interface OverviewMethods {}
+
+export const OVERVIEW_HANDLERS: Handlers<OverviewMethods> = {};
