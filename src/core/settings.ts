@@ -140,7 +140,7 @@ export function parseSettings({ env, file, home }: SettingSources): Settings {
     try {
       return parse(value, home);
     } catch (error) {
-      const message = `${where} ${parse === token ? '' : `is ${JSON.stringify(value)}, but `}must be ${messageOf(error)}.`;
+      const message = `${where} ${where.includes('TOKEN') ? '' : `is ${JSON.stringify(value)}, but `}must be ${messageOf(error)}.`;
       throw new BridgeError('invalid_settings', message, 'Correct or remove it.');
     }
   }
