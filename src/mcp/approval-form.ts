@@ -10,14 +10,34 @@ export interface FormAnswer {
   content?: Record<string, unknown>;
 }
 
+/** What an answer to a form may do. */
+export interface FormRights {
+  /** It is taken as a person's. Otherwise it is a caller's. */
+  asPerson: boolean;
+  mayAllow: boolean;
+}
+
 export function approvalsIn(pending: InputRequest[] = []): InputRequest[] {
   return pending.filter(({ kind }) => kind === 'approval');
 }
 
-export function approvalForm(request: InputRequest): ElicitRequestFormParams {
+export function approvalForm(
+  sessionId: string,
+  request: InputRequest,
+  { mayAllow }: FormRights,
+): ElicitRequestFormParams {
+  const message = `Claude Code asks for your approval.\n${describeRequest(request)}`;
+  if (!mayAllow) {
+    const command = `claude-bridge respond ${sessionId} ${request.requestId} --decision allow`;
+    return {
+      mode: 'form',
+      message: `${message}\nThis form cannot allow it. To allow it, use \`claude-bridge dashboard\` or run \`${command}\`, and then accept. Decline to deny it.`,
+      requestedSchema: { type: 'object', properties: {} },
+    };
+  }
   return {
     mode: 'form',
-    message: `Claude Code asks for your approval.\n${describeRequest(request)}`,
+    message,
     requestedSchema: {
       type: 'object',
       properties: { decision: { type: 'string', title: 'Decision', enum: [...DECISIONS] } },
@@ -32,6 +52,7 @@ export async function submitForm(
   sessionId: string,
   requestId: string,
   { action, content }: FormAnswer,
+  { asPerson }: FormRights,
 ): Promise<boolean> {
   const decision =
     action === 'decline'
@@ -44,11 +65,13 @@ export async function submitForm(
     await call(connection, {
       name: 'respond',
       input: { sessionId, requestId, decision, waitSeconds: 0 },
-      asPerson: true,
+      asPerson,
     });
   } catch (error) {
+    const code = error instanceof BridgeError ? error.code : undefined;
+    if (code === 'not_permitted') return false;
     // Someone answered first.
-    if (!(error instanceof BridgeError && error.code === 'request_not_found')) throw error;
+    if (code !== 'request_not_found') throw error;
   }
   return true;
 }

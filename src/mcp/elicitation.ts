@@ -1,13 +1,20 @@
 // Approvals go to the person as forms. The two protocol eras differ in who holds the call while a form is open.
-import { inputRequired, type InputRequiredResult, inputResponse } from '@modelcontextprotocol/server';
+import { randomBytes } from 'node:crypto';
+import {
+  createRequestStateCodec,
+  inputRequired,
+  type InputRequiredResult,
+  inputResponse,
+  type RequestStateCodec,
+} from '@modelcontextprotocol/server';
 import type { InputRequest } from '../core/events.ts';
-import { parseRecord } from '../system/shelf.ts';
-import { approvalForm, approvalsIn, submitForm } from './approval-form.ts';
+import { approvalForm, approvalsIn, type FormRights, submitForm } from './approval-form.ts';
 import type { ToolAnswer, ToolCall } from './tool-call.ts';
 
 /** Clients give up on a call after eight rounds or so. */
 const MAX_ROUNDS = 6;
-const FORM_TIMEOUT_MS = 3_600_000;
+const FORM_SECONDS = 3600;
+const ROUND_SECONDS = 7 * 86_400;
 
 interface Round {
   sessionId: string;
@@ -17,19 +24,26 @@ interface Round {
   ownsTurn: boolean;
 }
 
+export type RoundSeal = RequestStateCodec<Round>;
+
+/** A round travels through the client, and names a turn that a cancel will stop, so it is signed. */
+export function createRoundSeal(): RoundSeal {
+  return createRequestStateCodec({ key: randomBytes(32), ttlSeconds: ROUND_SECONDS });
+}
+
 /** Earlier revisions: the server sends forms while the call waits, and takes one back when it is answered elsewhere. */
-export async function pushForms(toolCall: ToolCall, first: ToolAnswer): Promise<ToolAnswer> {
+export async function pushForms(toolCall: ToolCall, first: ToolAnswer, rights: FormRights): Promise<ToolAnswer> {
   const { sessionId, turn, pending } = first.output;
   if (!sessionId || !turn || approvalsIn(pending).length === 0) return first;
   const forms = new Map<string, AbortController>();
   const handBack = new AbortController();
 
   async function show(id: string, request: InputRequest, signal: AbortSignal): Promise<void> {
-    const answer = await toolCall.context.mcpReq.elicitInput(approvalForm(request), {
+    const answer = await toolCall.context.mcpReq.elicitInput(approvalForm(id, request, rights), {
       signal,
-      timeout: FORM_TIMEOUT_MS,
+      timeout: FORM_SECONDS * 1000,
     });
-    if (!(await submitForm(toolCall.connection, id, request.requestId, answer))) handBack.abort();
+    if (!(await submitForm(toolCall.connection, id, request.requestId, answer, rights))) handBack.abort();
   }
 
   const sync = (open: InputRequest[] = []): void => {
@@ -59,21 +73,29 @@ export async function pushForms(toolCall: ToolCall, first: ToolAnswer): Promise<
 }
 
 /** From 2026-07-28: the forms are the call's result, and the client calls again with the answers. */
-export async function returnForms(toolCall: ToolCall): Promise<ToolAnswer | InputRequiredResult> {
+export async function returnForms(
+  toolCall: ToolCall,
+  rights: FormRights,
+  seal: RoundSeal,
+): Promise<ToolAnswer | InputRequiredResult> {
   const { mcpReq } = toolCall.context;
-  const round = parseRecord(mcpReq.requestState<string>() ?? '') as Round | undefined;
-  let isDismissed = false;
+  const round = mcpReq.requestState<Round>();
+  const dismissed = new Set<string>();
   if (round) {
     toolCall.adopt(round.ownsTurn);
     for (const requestId of round.requestIds) {
       const answer = inputResponse(mcpReq.inputResponses, requestId);
-      if (answer.kind !== 'elicit' || !(await submitForm(toolCall.connection, round.sessionId, requestId, answer)))
-        isDismissed = true;
+      if (
+        answer.kind !== 'elicit' ||
+        !(await submitForm(toolCall.connection, round.sessionId, requestId, answer, rights))
+      )
+        dismissed.add(requestId);
     }
   }
   const answer = await (round ? toolCall.resume(round.sessionId, round.turn) : toolCall.start());
   const { sessionId, turn, pending } = answer.output;
   const approvals = approvalsIn(pending);
+  const isDismissed = approvals.some(({ requestId }) => dismissed.has(requestId));
   const number = (round?.number ?? 0) + 1;
   if (!sessionId || !turn || approvals.length === 0 || isDismissed || number > MAX_ROUNDS) return answer;
   const next: Round = {
@@ -85,8 +107,8 @@ export async function returnForms(toolCall: ToolCall): Promise<ToolAnswer | Inpu
   };
   return inputRequired({
     inputRequests: Object.fromEntries(
-      approvals.map((request) => [request.requestId, inputRequired.elicit(approvalForm(request))]),
+      approvals.map((request) => [request.requestId, inputRequired.elicit(approvalForm(sessionId, request, rights))]),
     ),
-    requestState: JSON.stringify(next),
+    requestState: await seal.mint(next),
   });
 }

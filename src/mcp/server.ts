@@ -6,9 +6,11 @@ import {
 } from '@modelcontextprotocol/server';
 import { type Environment, parseSettings, type Settings } from '../core/settings.ts';
 import { VERSION } from '../core/version.ts';
+import { STARTERS } from '../core/tools.ts';
 import type { Connection } from '../operations/protocol.ts';
 import { loadSettings } from '../settings/load.ts';
-import { pushForms, returnForms } from './elicitation.ts';
+import type { FormRights } from './approval-form.ts';
+import { pushForms, returnForms, type RoundSeal } from './elicitation.ts';
 import { errorResult, toolResult } from './results.ts';
 import { ToolCall } from './tool-call.ts';
 import { INSTRUCTIONS, listTools } from './tools.ts';
@@ -17,15 +19,16 @@ export interface McpOptions {
   connection: Connection;
   env: Environment;
   era: 'legacy' | 'modern';
-  /** Whether an answer to a form may be taken as a person's. */
+  /**
+   * Whether the client is a host that the person started, so that an answer to a form is theirs. Over HTTP anyone with
+   * the token can say that they show forms, so there it takes a setting.
+   */
   trustsForms: boolean;
-  /** For a transport without a lasting connection: a turn whose id was handed back runs on. */
-  detach?: boolean;
-  onListed?(this: void, settings: Settings): void;
+  seal: RoundSeal;
 }
 
 /** With a bad setting the tools are listed all the same, because a call's error is where a host will show it. */
-export function settingsOrDefaults(env: Environment): Settings {
+function settingsOrDefaults(env: Environment): Settings {
   try {
     return loadSettings(env);
   } catch {
@@ -34,33 +37,55 @@ export function settingsOrDefaults(env: Environment): Settings {
 }
 
 /** The MCP face of the operations, for one client on any transport. */
-export function createMcpServer({ connection, env, era, trustsForms, detach = false, onListed }: McpOptions): Server {
+export function createMcpServer({ connection, env, era, trustsForms, seal }: McpOptions): Server {
   const server = new Server(
     { name: 'claude-bridge', version: VERSION },
-    { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+    {
+      capabilities: { tools: {} },
+      instructions: INSTRUCTIONS,
+      requestState: { verify: (state, context) => seal.verify(state, context) },
+    },
   );
+  let isWarm = false;
+
+  function warm({ tools }: Settings): void {
+    const tool = STARTERS.find((name) => tools.includes(name));
+    // The first real call reports whatever keeps this from working.
+    if (tool && !isWarm) setImmediate(() => void connection.request('warm', { tool }).catch(() => {}));
+    isWarm = true;
+  }
+
+  function formRights(): FormRights {
+    if (trustsForms) return { asPerson: true, mayAllow: true };
+    const { callerApproves } = settingsOrDefaults(env);
+    return { asPerson: false, mayAllow: callerApproves };
+  }
 
   function showsForms({ mcpReq }: ServerContext): boolean {
     const declared = (mcpReq.envelope as Record<string, ClientCapabilities> | undefined)?.[
       CLIENT_CAPABILITIES_META_KEY
     ];
     const { elicitation } = declared ?? server.getClientCapabilities() ?? {};
-    return (
-      trustsForms && elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined)
-    );
+    return elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined);
   }
+
+  server.oninitialized = () => warm(settingsOrDefaults(env));
 
   server.setRequestHandler('tools/list', () => {
     const settings = settingsOrDefaults(env);
-    onListed?.(settings);
+    warm(settings);
     return { tools: listTools(settings) };
   });
 
   server.setRequestHandler('tools/call', async ({ params: { name, arguments: input } }, context) => {
-    const toolCall = new ToolCall(connection, name, input, context, detach);
+    const toolCall = new ToolCall(connection, name, input, context);
     try {
       if (!showsForms(context)) return toolResult(name, await toolCall.start());
-      const answer = era === 'modern' ? await returnForms(toolCall) : await pushForms(toolCall, await toolCall.start());
+      const rights = formRights();
+      const answer =
+        era === 'modern'
+          ? await returnForms(toolCall, rights, seal)
+          : await pushForms(toolCall, await toolCall.start(), rights);
       return 'output' in answer ? toolResult(name, answer as Parameters<typeof toolResult>[1]) : answer;
     } catch (error) {
       return errorResult(error);

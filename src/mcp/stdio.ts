@@ -1,9 +1,9 @@
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { deferred, within } from '../core/async.ts';
-import type { Environment, Settings } from '../core/settings.ts';
-import { STARTERS } from '../core/tools.ts';
+import type { Environment } from '../core/settings.ts';
 import { ServiceConnection } from '../service/connection.ts';
-import { createMcpServer, settingsOrDefaults } from './server.ts';
+import { createRoundSeal } from './elicitation.ts';
+import { createMcpServer } from './server.ts';
 
 /** Above the prompt's own limit even when JSON escapes it, so that a large prompt gets an error and not a hang-up. */
 const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
@@ -12,24 +12,9 @@ const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
 export async function serveMcpOverStdio(env: Environment, cwd: string): Promise<void> {
   const connection = new ServiceConnection({ env, cwd, role: 'caller' });
   const gone = deferred();
-  let isWarm = false;
-
-  function warm({ tools }: Settings): void {
-    const tool = STARTERS.find((name) => tools.includes(name));
-    // The first real call reports whatever keeps this from working.
-    if (tool && !isWarm) setImmediate(() => void connection.request('warm', { tool }).catch(() => {}));
-    isWarm = true;
-  }
-
+  const seal = createRoundSeal();
   const transport = new StdioServerTransport(undefined, undefined, { maxBufferSize: MAX_MESSAGE_BYTES });
-  serveStdio(
-    ({ era }) => {
-      const server = createMcpServer({ connection, env, era, trustsForms: true, onListed: warm });
-      server.oninitialized = () => warm(settingsOrDefaults(env));
-      return server;
-    },
-    { transport },
-  );
+  serveStdio(({ era }) => createMcpServer({ connection, env, era, trustsForms: true, seal }), { transport });
   process.stdin.once('end', gone.resolve).once('close', gone.resolve);
   process.stdout.on('error', () => gone.resolve());
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => gone.resolve());

@@ -22,7 +22,6 @@ export class ToolCall {
     private readonly name: string,
     private readonly input: unknown,
     readonly context: ServerContext,
-    private readonly detach: boolean,
   ) {
     const asked = isObject(input) && typeof input.waitSeconds === 'number' ? input.waitSeconds : DEFAULT_WAIT_SECONDS;
     // A `check` that does not wait must still leave a person the time to fill in a form.
@@ -39,7 +38,6 @@ export class ToolCall {
       input: this.input,
       audience: 'model',
       defaultWaitSeconds: DEFAULT_WAIT_SECONDS,
-      detach: this.detach,
     } as const;
     return call(this.connection, params, {
       signal: this.context.mcpReq.signal,

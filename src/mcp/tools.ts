@@ -25,12 +25,11 @@ function toolOf(
   { name, title, description, effect, inputSchema, outputSchema }: CatalogueEntry,
   settings: Settings,
 ): Tool {
-  const offered = Object.entries(inputSchema.properties).filter(([input]) => input !== 'model' || !settings.lockModel);
   return {
     name,
     title,
     description,
-    inputSchema: { ...inputSchema, properties: Object.fromEntries(offered) } as Tool['inputSchema'],
+    inputSchema: inputSchema as Tool['inputSchema'],
     // A refused call has only `error`, and clients check that against the schema too.
     outputSchema: {
       type: 'object',
@@ -40,6 +39,14 @@ function toolOf(
   };
 }
 
+/** The operations and the inputs that a caller is offered. */
+export function offeredOperations({ tools, lockModel }: Settings): CatalogueEntry[] {
+  return CATALOGUE.filter(({ name }) => tools.includes(name)).map((entry) => {
+    const offered = Object.entries(entry.inputSchema.properties).filter(([input]) => input !== 'model' || !lockModel);
+    return { ...entry, inputSchema: { ...entry.inputSchema, properties: Object.fromEntries(offered) } };
+  });
+}
+
 export function listTools(settings: Settings): Tool[] {
-  return CATALOGUE.filter(({ name }) => settings.tools.includes(name)).map((entry) => toolOf(entry, settings));
+  return offeredOperations(settings).map((entry) => toolOf(entry, settings));
 }
