@@ -62,6 +62,11 @@ export const SETTINGS = {
   allowBypass: setting(flag, false, 'Permits `bypassPermissions`.'),
   autoApprove: setting(rules, [], 'Rules for calls that need no approval, such as `Bash(docker ps:*)`.'),
   callerApproves: setting(flag, false, 'A calling model may allow requests, not only deny them.'),
+  trustHttpForms: setting(
+    flag,
+    false,
+    "An answer to an MCP form over HTTP counts as a person's, so whoever holds `TOKEN` can allow requests.",
+  ),
   approvalSeconds: setting(amount, 3600, 'How long a question or approval stays open before it is denied.'),
   roots: setting(folders, [], 'The only folders that sessions may use. Replaces the built-in folder rules.'),
   defaultCwd: optional(path, 'The folder of a call that names none. Unset: the one the client started in.'),
