@@ -21,8 +21,6 @@ export interface Launch {
   key: string;
   /** Changes when something that Claude Code reads at its start changes. */
   freshness: string;
-  /** The process waits, started but not initialized, to be told an answer schema. */
-  awaitsSchema: boolean;
   /** It can start programs that outlive it. */
   startsPrograms: boolean;
 }
@@ -65,16 +63,15 @@ export function defineLaunch(
   profile: Profile,
   {
     reads = '',
-    awaitsSchema = false,
+
     startsPrograms = false,
-  }: { reads?: string; awaitsSchema?: boolean; startsPrograms?: boolean },
+  }: { reads?: string; startsPrograms?: boolean },
 ): Launch {
   const files = [options.pathToClaudeCodeExecutable ?? '', join(profile.claudeDir, '.credentials.json')];
   return {
     options,
-    key: hashOf(JSON.stringify([options, awaitsSchema])),
+    key: hashOf(JSON.stringify(options)),
     freshness: [reads, new Date().toDateString(), ...files.map(stampOf)].join(' '),
-    awaitsSchema,
     startsPrograms,
   };
 }

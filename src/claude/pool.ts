@@ -57,7 +57,7 @@ export class Pool {
     while (fitting === 0 && this.#spares().length >= limits.spares) this.#evictSpare();
     for (; fitting < most && this.#spares().length < limits.spares; fitting++) {
       const process = this.start(launch, tuning);
-      if (!launch.awaitsSchema) process.warmUp();
+      process.warmUp();
       this.#keep(
         { process, keeper },
         keeper.transient ? Math.min(limits.idleSeconds, limits.maxLifetimeSeconds) : limits.maxLifetimeSeconds,

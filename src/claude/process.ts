@@ -8,11 +8,12 @@ import {
   type SpawnedProcess,
   type SpawnOptions,
 } from '@anthropic-ai/claude-agent-sdk/core';
-import { deferred, within } from '../core/async.ts';
+import { within } from '../core/async.ts';
 import { BridgeError, messageOf } from '../core/errors.ts';
 import type { Conversation } from '../core/events.ts';
-import type { JsonSchema } from '../core/schema-loosening.ts';
-import { holdInitialize } from './held-initialize.ts';
+import type { JsonSchema } from '../core/json.ts';
+import { hashOf } from '../system/hash.ts';
+import { answerServer } from './answer-tool.ts';
 import type { Launch, Tuning } from './launch.ts';
 import type { Supervised, Supervisor } from './supervisor.ts';
 import { toolCallbacks, type ToolGate } from './tool-callbacks.ts';
@@ -46,17 +47,17 @@ export class ClaudeProcess {
   /** Resolves when the process is gone, with the error for a turn that still needed it. */
   readonly ended: Promise<BridgeError>;
   listener?: Listener;
-  schema?: JsonSchema;
   /** Where the stored conversation stood when this process last served it. */
   lastMessage?: string;
   /** A resume found no transcript. */
   lostConversation = false;
 
   readonly #input = new PassThrough({ objectMode: true });
-  readonly #schema = deferred<JsonSchema>();
   readonly #query: Query;
   #supervised?: Supervised;
   #tuning: Tuning;
+  /** The name of the server whose tool takes the answer, which is the hash of its schema. */
+  #answerServer?: string;
   #stderr = '';
   #closing?: Promise<void>;
   /** Claude Code's running total at the last result. A resume starts it at the earlier turns' cost. */
@@ -98,9 +99,12 @@ export class ClaudeProcess {
     return this.#closing === undefined;
   }
 
-  provideSchema(schema: JsonSchema): void {
-    this.schema = schema;
-    this.#schema.resolve(schema);
+  /** Gives Claude the tool for answering under a schema, or takes it away. */
+  async expectAnswer(schema: JsonSchema | undefined): Promise<void> {
+    const name = schema && `answer-${hashOf(JSON.stringify(schema), 12)}`;
+    if (name === this.#answerServer) return;
+    this.#answerServer = name;
+    await this.#request(this.#query.setMcpServers(schema && name ? { [name]: answerServer(name, schema) } : {}));
   }
 
   /** Does some of the first turn's work ahead of it. */
@@ -175,8 +179,7 @@ export class ClaudeProcess {
     child.stderr
       .setEncoding('utf8')
       .on('data', (text: string) => (this.#stderr = (this.#stderr + text).slice(-STDERR_TAIL)));
-    if (!this.launch.awaitsSchema) return child;
-    return Object.assign(child, { stdin: holdInitialize(child.stdin, this.#schema.promise) });
+    return child;
   }
 
   async #initialize(): Promise<ProcessInfo> {

@@ -24,7 +24,6 @@ export interface SessionSetup {
   /** Instructions that Claude Code does not load itself, and a stamp of those that it does. */
   instructions: { text: string; stamp: string };
   mcpServers?: Record<string, object>;
-  structured: boolean;
   ephemeral: boolean;
 }
 
@@ -119,13 +118,15 @@ export function sessionLaunch(setup: SessionSetup): Launch {
       ...isolated.env,
       // Loads the folder's CLAUDE.md although its settings are not read.
       CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1',
+      CLAUDE_AGENT_SDK_MCP_NO_PREFIX: '1',
+      // With tool search, the answer tool would keep its first schema for the whole conversation.
+      ENABLE_TOOL_SEARCH: 'false',
       CLAUDE_CODE_ENABLE_TODO_TOOLS: '1',
       ...(hasShell && { CLAUDE_ENV_FILE: shellPrelude(profile, cwd, cache, hidden) }),
     },
   };
   return defineLaunch(options, profile, {
     reads: setup.instructions.stamp,
-    awaitsSchema: setup.structured,
     startsPrograms: hasShell || trusted || setup.mcpServers !== undefined,
   });
 }

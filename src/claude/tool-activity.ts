@@ -1,6 +1,6 @@
 import type { SDKAssistantMessage, SDKUserMessage } from '@anthropic-ai/claude-agent-sdk/core';
 import type { Source, Todo, ToolEvent, TurnEventBody } from '../core/events.ts';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import { describeCall, textArgument, type ToolCall } from '../core/tools.ts';
 
 const OUTPUT_CHARS = 2000;

@@ -1,7 +1,7 @@
 import type { CanUseTool, HookInput, HookJSONOutput, Options } from '@anthropic-ai/claude-agent-sdk/core';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import { NETWORK_ACCESS } from '../core/rules.ts';
-import { EDIT_TOOLS, SHELL_TOOLS, type ToolCall, WEB_TOOLS } from '../core/tools.ts';
+import { ANSWER_TOOL, EDIT_TOOLS, SHELL_TOOLS, type ToolCall, WEB_TOOLS } from '../core/tools.ts';
 import type { Verdict } from '../core/verdict.ts';
 
 export type IdentifiedCall = ToolCall & { id: string };
@@ -55,7 +55,8 @@ function doubtOf(tool: string, context: Parameters<CanUseTool>[2]): string | und
   const reason = context.decisionReason ?? 'Claude Code wants approval for this call.';
   if (kind === 'safetyCheck' || kind === 'rule' || kind === 'workingDir') return reason;
   if (EDIT_TOOLS.includes(tool)) return kind === undefined || kind === 'mode' ? undefined : reason;
-  const isCovered = [...SHELL_TOOLS, ...WEB_TOOLS, NETWORK_ACCESS, 'Skill'].includes(tool) || tool.startsWith('mcp__');
+  const isCovered =
+    [...SHELL_TOOLS, ...WEB_TOOLS, NETWORK_ACCESS, 'Skill', ANSWER_TOOL].includes(tool) || tool.startsWith('mcp__');
   return isCovered ? undefined : reason;
 }
 

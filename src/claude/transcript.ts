@@ -20,8 +20,6 @@ export class Transcript {
   /** The replies of the main conversation, subagents not counted. */
   replies = 0;
   text = '';
-  /** The model kept giving answers that do not fit the schema. */
-  ranOutOfTries = false;
   /** Why the newest result is an error. */
   failure?: ModelFailure;
   conversation?: Conversation;
@@ -127,7 +125,6 @@ export class Transcript {
       this.usage.cacheReadTokens += used.cacheReadInputTokens;
       this.usage.cacheWriteTokens += used.cacheCreationInputTokens;
     }
-    this.ranOutOfTries = result.subtype === 'error_max_structured_output_retries';
     const isTooLong = ['prompt_too_long', 'blocking_limit'].includes(result.terminal_reason ?? '');
     const kind = isTooLong ? 'prompt_too_long' : result.stop_reason === 'refusal' ? 'refusal' : this.#errorKind;
     if (result.subtype !== 'success') {
@@ -137,7 +134,7 @@ export class Transcript {
     } else {
       this.failure = undefined;
       // The result holds only the last block of the last reply; the stream has all of the message.
-      if (result.structured_output === undefined && !this.text.trimEnd().endsWith(result.result.trim())) {
+      if (!this.text.trimEnd().endsWith(result.result.trim())) {
         this.text = this.#textBeforeReply + result.result;
       }
     }

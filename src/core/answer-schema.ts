@@ -4,7 +4,8 @@ import formats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { BridgeError, messageOf } from './errors.ts';
 import { parseJsonText } from './json-text.ts';
-import { isObject, type JsonSchema, loosenSchema } from './schema-loosening.ts';
+import { isObject, type JsonSchema } from './json.ts';
+import { toolSchemaFor } from './tool-schema.ts';
 
 export const MAX_SCHEMA_BYTES = 500_000;
 const VALIDATION_LIMIT_MS = 1000;
@@ -60,7 +61,7 @@ export class SchemaCompiler {
     const ajv = isCurrent ? new Ajv2020(options) : new Ajv(options);
     formats.default(ajv);
     const validate = ajv.compile(schema);
-    const { toolSchema, wrapped } = loosenSchema(schema);
+    const { toolSchema, wrapped } = toolSchemaFor(schema);
     return {
       toolSchema,
       unwrap: (toolInput) => (wrapped && isObject(toolInput) ? toolInput.value : toolInput),

@@ -1,6 +1,6 @@
 // One reply of the model, with no session and none of Claude Code's tools. The shapes follow the Messages API.
 import type { Effort } from './models.ts';
-import type { JsonSchema } from './schema-loosening.ts';
+import type { JsonSchema } from './json.ts';
 
 export interface Block {
   type: string;

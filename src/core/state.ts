@@ -44,6 +44,8 @@ export interface SessionState extends Omit<SessionStarted, 'type' | 'format'> {
   /** The scopes that a person allowed for the whole session. */
   allowed: string[];
   conversation?: Conversation;
+  /** The first turn that a crash cut short since the last completed one. Claude Code may not have saved it. */
+  cutShortSince?: number;
   /** Why the session was closed. A later message opens it again. */
   ended?: string;
 }
@@ -136,6 +138,10 @@ function sessionChange(state: SessionState, event: TurnEvent): Partial<SessionSt
     turnCount,
     turns: turns.filter(({ turn, status }) => turn === turnCount || !isFinal(status)),
     costUsd: roundUsd(state.costUsd + after.costUsd - (before?.costUsd ?? 0)),
+    ...(after.status === 'completed' && { cutShortSince: undefined }),
+    ...((after.status === 'interrupted' || after.error?.code === 'claude_crashed') && {
+      cutShortSince: state.cutShortSince ?? event.turn,
+    }),
     ...(event.type === 'message.sent' && { ended: undefined }),
     ...(event.type === 'agent.progress' && {
       todos: event.todos ?? state.todos,

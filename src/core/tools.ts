@@ -24,6 +24,9 @@ export const SHELL_TOOLS = ['Bash', 'PowerShell', 'Monitor'];
 /** Tools that by themselves touch neither files nor the network. */
 export const THINKING_TOOLS = ['Agent', 'TaskStop', 'TaskCreate', 'TaskUpdate', 'TaskList', 'AskUserQuestion'];
 
+/** The bridge's own tool, through which Claude answers a schema. */
+export const ANSWER_TOOL = 'StructuredOutput';
+
 export const DEFAULT_TOOLS: Record<Starter, ToolSet> = {
   ask: READ_TOOLS,
   ask_json: READ_TOOLS,

@@ -1,7 +1,16 @@
 // What happens to one tool call of a running session.
 import type { Grant } from './grant.ts';
 import { NETWORK_ACCESS, type Rule, rulesCover } from './rules.ts';
-import { EDIT_TOOLS, hostOf, pathOf, SHELL_TOOLS, textArgument, type ToolCall, WEB_TOOLS } from './tools.ts';
+import {
+  ANSWER_TOOL,
+  EDIT_TOOLS,
+  hostOf,
+  pathOf,
+  SHELL_TOOLS,
+  textArgument,
+  type ToolCall,
+  WEB_TOOLS,
+} from './tools.ts';
 
 export type Verdict = { action: 'allow' } | { action: 'ask' | 'deny'; reason: string };
 
@@ -70,7 +79,7 @@ function concern(call: ToolCall, circumstances: Circumstances): string | undefin
 /** `doubt` is Claude Code's own reason to ask, such as an edit to a file that git would execute. */
 export function judge(call: ToolCall, circumstances: Circumstances, doubt?: string): Verdict {
   const { grant, cwd, autoApprove, allowed } = circumstances;
-  const isCallersToNarrow = call.tool !== NETWORK_ACCESS && call.tool !== 'StructuredOutput';
+  const isCallersToNarrow = call.tool !== NETWORK_ACCESS && call.tool !== ANSWER_TOOL;
   if (grant.only && isCallersToNarrow && !rulesCover(grant.only, call, cwd)) {
     return { action: 'deny', reason: "This call is outside the session's allowedTools." };
   }

@@ -1,6 +1,6 @@
 import type { ServerContext } from '@modelcontextprotocol/server';
 import { onAbort } from '../core/async.ts';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import type { CallResult, Connection, Update } from '../operations/protocol.ts';
 import type { TurnResult } from '../operations/turn-result.ts';
 import { call, checkOn } from '../service/calls.ts';

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { BridgeError } from '../core/errors.ts';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import type { Operation } from './definition.ts';
 
 /** Gemini CLI adds this to every tool, and sends it with the call. */

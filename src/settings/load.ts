@@ -1,6 +1,6 @@
 import { BridgeError } from '../core/errors.ts';
 import { parseJsonText } from '../core/json-text.ts';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import { type Environment, parseSettings, type Settings, type SettingSources } from '../core/settings.ts';
 import { readText } from '../system/files.ts';
 import { layoutOf } from './layout.ts';

@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import { expandHome, HOME_SECRETS } from '../core/paths.ts';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import { isSecretName } from '../core/secrets.ts';
 import type { Environment, Settings } from '../core/settings.ts';
 import { childEnvironment, type Provider, providerOf } from './child-environment.ts';

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { BridgeError } from '../core/errors.ts';
 import { parseJsonText } from '../core/json-text.ts';
 import { expandHome, isInside } from '../core/paths.ts';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import { isSecretName } from '../core/secrets.ts';
 import type { Profile } from '../settings/profile.ts';
 import { decodeText, realPath } from '../system/files.ts';

@@ -1,7 +1,6 @@
 import type { Launch, Tuning } from '../../claude/launch.ts';
 import type { ClaudeProcess, ProcessInfo, Resume } from '../../claude/process.ts';
 import { abortable } from '../../core/async.ts';
-import type { JsonSchema } from '../../core/schema-loosening.ts';
 import type { ActiveTurn } from '../active-turn.ts';
 import type { Runtime } from '../runtime.ts';
 
@@ -24,12 +23,10 @@ export async function acquireProcess(
   turn: ActiveTurn,
   launch: Launch,
   tuning: Tuning,
-  schema?: JsonSchema,
 ): Promise<Acquired> {
   const { id, state } = turn.session;
 
   async function whenReady(process: ClaudeProcess, isBlank: boolean): Promise<Acquired> {
-    if (schema) process.provideSchema(schema);
     try {
       const info = await abortable(process.ready, turn.signal);
       return { process, info, isBlank };
@@ -41,9 +38,7 @@ export async function acquireProcess(
 
   // Another program may have continued the session since, and then the kept process has missed that.
   const fits = (process: ClaudeProcess): boolean =>
-    process.launch.key === launch.key &&
-    process.lastMessage === state.conversation?.lastMessage &&
-    JSON.stringify(process.schema) === JSON.stringify(schema);
+    process.launch.key === launch.key && process.lastMessage === state.conversation?.lastMessage;
   const own = await pool.reclaim(id, fits);
   if (own) return whenReady(own, false);
 

@@ -4,6 +4,7 @@ import type { Content } from '../../claude/process.ts';
 import { Transcript } from '../../claude/transcript.ts';
 import { BridgeError } from '../../core/errors.ts';
 import { budgetsFor, fallbackFor, type ModelChoice } from '../../core/policy.ts';
+import { ANSWER_TOOL } from '../../core/tools.ts';
 import type { ChangeTracker } from '../../workspace/tracker.ts';
 import type { ActiveTurn } from '../active-turn.ts';
 import type { Runtime } from '../runtime.ts';
@@ -16,6 +17,8 @@ import { recapOf } from './recap.ts';
 
 const AFTER_FALLBACK =
   'The model that had this request was unavailable, so it is yours now. Go on with the request above.';
+
+const REMINDER = `Give that answer by calling the ${ANSWER_TOOL} tool now. The caller reads nothing else.`;
 
 /** One turn's talk with a started process: the message, the limits, a fallback, and the answer. */
 export class TurnConversation {
@@ -62,8 +65,8 @@ export class TurnConversation {
       this.#choice = { ...plan.choice, model: fallback };
       failure = await this.#send(AFTER_FALLBACK, false, false);
     }
-    // Running out of tries at the schema is the one failure that is not the service's.
-    if (failure && !this.transcript.ranOutOfTries) throw explainFailure(failure, plan.profile.login);
+    if (!failure && plan.schema && !this.#gate.answer) failure = await this.#send(REMINDER, false, false);
+    if (failure) throw explainFailure(failure, plan.profile.login);
     this.#reply();
   }
 
@@ -73,13 +76,15 @@ export class TurnConversation {
     // Claude Code would inline an `@file` among a command's arguments, unchecked.
     const isCommand =
       plan.trusted && acquired.info.commands.includes(command ?? '') && !/(?:^|\W)@\S/.test(plan.request.prompt);
-    const hasHistory = turn.number > 1 || turn.session.state.forkOf !== undefined;
-    const recap =
-      acquired.isBlank && hasHistory ? recapOf(turn.session, turn.number - 1, this.runtime.store) : undefined;
+    const { forkOf, cutShortSince = turn.number } = turn.session.state;
+    const hasLostAll = acquired.isBlank && (turn.number > 1 || forkOf !== undefined);
+    const from = hasLostAll ? 0 : cutShortSince;
+    const recap = from < turn.number ? recapOf(turn.session, from, turn.number - 1, this.runtime.store) : undefined;
     if (!recap) return [plan.content as Content, isCommand];
-    turn.notice(
-      "Claude Code's own transcript of this session is not available, so Claude was given the earlier prompts and answers only.",
-    );
+    if (hasLostAll)
+      turn.notice(
+        "Claude Code's own transcript of this session is not available, so Claude was given the earlier prompts and answers only.",
+      );
     return [[{ type: 'text', text: recap }, ...plan.content] as Content, isCommand];
   }
 
@@ -88,7 +93,10 @@ export class TurnConversation {
     const { process } = this.acquired;
     if (meter.exhausted) throw meter.exhausted;
     this.isReusable = false;
-    await process.tune(tuningWithin(this.#choice, meter.left));
+    await Promise.all([
+      process.tune(tuningWithin(this.#choice, meter.left)),
+      process.expectAnswer(this.plan.schema?.toolSchema),
+    ]);
     const onCut = (): void => void this.#checkBudget().catch(() => {});
     const { failure, leftRunning } = await exchange(process, content, {
       transcript,
@@ -132,7 +140,7 @@ export class TurnConversation {
   }
 
   async #checkLimits(): Promise<void> {
-    const { plan, turn, meter } = this;
+    const { plan, turn } = this;
     const maxTurns = Math.min(plan.grant.maxTurns ?? Infinity, plan.profile.settings.maxTurns);
     await this.#checkBudget();
     if (this.transcript.replies >= maxTurns) {
@@ -144,6 +152,5 @@ export class TurnConversation {
         ),
       );
     }
-    if (!turn.signal.aborted) await this.acquired.process.tune(tuningWithin(this.#choice, meter.left));
   }
 }

@@ -49,7 +49,7 @@ async function prepareFolder(runtime: Runtime, plan: Plan, turn: ActiveTurn): Pr
 async function drive(runtime: Runtime, plan: Plan, client: Client, turn: ActiveTurn): Promise<TurnEnd> {
   const cwd = await prepareFolder(runtime, plan, turn);
   const launch = launchFor(plan, cwd);
-  const acquired = await acquireProcess(runtime, turn, launch, firstTuning(plan), plan.schema?.toolSchema);
+  const acquired = await acquireProcess(runtime, turn, launch, firstTuning(plan));
   const { process } = acquired;
   const tracker = trackerFor(plan, turn, cwd);
   const conversation = new TurnConversation(runtime, plan, turn, acquired, { cwd, tracker });

@@ -1,6 +1,7 @@
 import type { IdentifiedCall, Permission, ToolGate } from '../../claude/tool-callbacks.ts';
 import type { AnswerSchema } from '../../core/answer-schema.ts';
 import type { Grant } from '../../core/grant.ts';
+import { ANSWER_TOOL } from '../../core/tools.ts';
 import { judge, type Verdict } from '../../core/verdict.ts';
 import type { Profile } from '../../settings/profile.ts';
 import type { ChangeTracker } from '../../workspace/tracker.ts';
@@ -21,12 +22,14 @@ export interface GateOptions {
   checkLimits(this: void): Promise<void>;
 }
 
+const ANSWER_TRIES = 5;
 const STOPPED = 'The turn was stopped.';
 
 /** One turn's say in its tool calls: the policy, approvals, the budget and the record of changes. */
 export class Gate implements ToolGate {
   /** The model's last valid answer, or what was wrong with its last try. */
   answer?: { value: unknown } | { problems: string };
+  #wrongAnswers = 0;
   readonly #inBackground = new Set<string>();
 
   constructor(private readonly options: GateOptions) {}
@@ -34,7 +37,7 @@ export class Gate implements ToolGate {
   async before(call: IdentifiedCall): Promise<Verdict> {
     const { turn, schema, tracker, checkBudget } = this.options;
     // The answer is paid for, so it is taken whatever the budget says.
-    if (schema && call.tool === 'StructuredOutput') return this.#takeAnswer(schema, call);
+    if (schema && call.tool === ANSWER_TOOL) return this.#takeAnswer(schema, call);
     await checkBudget();
     const verdict = this.#judge(call);
     if (verdict.action === 'allow' && !turn.signal.aborted) await tracker?.before(call.id, call);
@@ -69,7 +72,8 @@ export class Gate implements ToolGate {
   }
 
   async mayContinue(): Promise<boolean> {
-    if (this.answer && 'value' in this.answer) return true;
+    if (this.answer && 'value' in this.answer) return false;
+    if (this.#wrongAnswers >= ANSWER_TRIES) return false;
     await this.options.checkLimits();
     return !this.options.turn.signal.aborted;
   }
@@ -89,6 +93,7 @@ export class Gate implements ToolGate {
   #takeAnswer(schema: AnswerSchema, { input }: IdentifiedCall): Verdict {
     const value = schema.unwrap(input);
     const problems = schema.problems(value);
+    if (problems !== undefined) this.#wrongAnswers++;
     this.answer = problems === undefined ? { value } : { problems };
     return problems === undefined
       ? { action: 'allow' }

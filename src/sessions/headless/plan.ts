@@ -7,7 +7,7 @@ import type { AnswerSchema } from '../../core/answer-schema.ts';
 import { BridgeError } from '../../core/errors.ts';
 import type { Grant } from '../../core/grant.ts';
 import { budgetsFor, type ModelChoice, type RunRequest } from '../../core/policy.ts';
-import type { JsonSchema } from '../../core/schema-loosening.ts';
+import type { JsonSchema } from '../../core/json.ts';
 import { hasAny, SHELL_TOOLS } from '../../core/tools.ts';
 import type { Profile } from '../../settings/profile.ts';
 import { type Block, composeMessage } from '../../workspace/attachments.ts';
@@ -92,7 +92,6 @@ export function launchFor(plan: Plan, cwd: string): Launch {
     cwd,
     instructions: hasFolder ? readInstructions(cwd, plan.profile) : { text: '', stamp: '' },
     mcpServers: plan.mcp?.servers,
-    structured: plan.schema !== undefined,
   });
 }
 
