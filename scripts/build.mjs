@@ -29,6 +29,8 @@ const common = {
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
+  // write-file-atomic seeds its temporary names with this, which ES modules lack.
+  define: { __filename: 'import.meta.url' },
   plugins: [catalogueAsData],
   logLevel: 'warning',
 };

@@ -1,0 +1,74 @@
+// Whether each host on this machine can start the bridge.
+import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import { describeError } from '../core/errors.ts';
+import type { Environment } from '../core/settings.ts';
+import { realPath } from '../system/files.ts';
+import { foundFiles, type Host, HOSTS, type Machine } from './catalogue.ts';
+import { type Config, ENTRY_NAME, obstaclesIn, readConfig } from './config-file.ts';
+import { cliProgram, envOf, isOurs, listOf } from './entry.ts';
+import type { Table } from './format.ts';
+import { misspellings } from './misspellings.ts';
+import { checkValues } from './variables.ts';
+
+interface Verdict {
+  /** `doubtful` may work, and `broken` cannot. */
+  state: 'installed' | 'not installed' | 'doubtful' | 'broken';
+  problem?: string;
+  fix?: string;
+}
+
+export interface HostStatus extends Verdict {
+  host: string;
+  name: string;
+  file: string;
+}
+
+function judgeEntry(host: Host, config: Config, entry: Table, env: Environment): Verdict {
+  const again = `Run \`claude-bridge install ${host.id}\`.`;
+  if (!isOurs(entry))
+    return { state: 'doubtful', problem: `Its ${ENTRY_NAME} entry starts something else.`, fix: `Rename it. ${again}` };
+  const [obstacle] = obstaclesIn(host, config);
+  if (obstacle)
+    return {
+      state: 'broken',
+      problem: `${host.name} cannot read a file with ${obstacle}.`,
+      fix: 'Save it as plain UTF-8 without.',
+    };
+  const [script = ''] = listOf(entry.args);
+  const gone = [String(entry.command), script].find((path) => isAbsolute(path) && !existsSync(path));
+  if (gone) return { state: 'broken', problem: `It starts ${gone}, which is gone.`, fix: again };
+  try {
+    checkValues(envOf(entry), env);
+  } catch (error) {
+    const { message, hint } = describeError(error);
+    return { state: 'broken', problem: message, fix: hint };
+  }
+  const [wrong] = misspellings({ env: envOf(entry) as Environment, file: {}, home: '' });
+  if (wrong) return { state: 'doubtful', problem: wrong.message, fix: wrong.hint };
+  if (entry.disabled === true || entry.enabled === false)
+    return { state: 'doubtful', problem: 'The entry is switched off.', fix: `Switch it on in ${host.name}.` };
+  if (isAbsolute(script) && realPath(script) !== realPath(cliProgram()))
+    return { state: 'doubtful', problem: `It starts another copy of the bridge, ${script}.`, fix: again };
+  return { state: 'installed' };
+}
+
+function judge(host: Host, file: string, env: Environment): Verdict {
+  try {
+    const config = readConfig(host, file);
+    return config.entry ? judgeEntry(host, config, config.entry, env) : { state: 'not installed' };
+  } catch (error) {
+    return { state: 'doubtful', problem: describeError(error).message.replace(file, 'The file'), fix: 'Correct it.' };
+  }
+}
+
+export function hostStatuses(machine: Machine): HostStatus[] {
+  return HOSTS.flatMap((host) =>
+    foundFiles(host, machine).map((file) => ({
+      host: host.id,
+      name: host.name,
+      file,
+      ...judge(host, file, machine.env),
+    })),
+  );
+}

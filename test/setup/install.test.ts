@@ -1,0 +1,221 @@
+import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { parse as parseToml } from '@decimalturn/toml-patch';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { parse as parseJsonc } from 'jsonc-parser';
+import { describe, expect, test } from 'vitest';
+import { foundFiles, hostNamed } from '../../src/hosts/catalogue.ts';
+import { lastingPath } from '../../src/hosts/entry.ts';
+import { CLI, createWorld } from '../support/index.ts';
+
+const DESKTOP = 'Claude/claude_desktop_config.json';
+const everywhere = (file) => ({ linux: file, darwin: file, win32: file });
+const asApp = (file) => ({
+  linux: `.config/${file}`,
+  darwin: `Library/Application Support/${file}`,
+  win32: `AppData/Roaming/${file}`,
+});
+const FILES = {
+  'claude-desktop': asApp(DESKTOP),
+  'claude-code': everywhere('.claude.json'),
+  cursor: everywhere('.cursor/mcp.json'),
+  vscode: asApp('Code/User/mcp.json'),
+  windsurf: everywhere('.codeium/windsurf/mcp_config.json'),
+  codex: everywhere('.codex/config.toml'),
+  gemini: everywhere('.gemini/settings.json'),
+};
+const posixTest = test.skipIf(process.platform === 'win32');
+
+const fileOf = (world, host) => join(world.home, FILES[host][process.platform]);
+const sectionOf = (host) => ({ codex: 'mcp_servers', vscode: 'servers' })[host] ?? 'mcpServers';
+const entryIn = (host, text) => (host === 'codex' ? parseToml : parseJsonc)(text)[sectionOf(host)]['claude-bridge'];
+const entryOf = (world, host) => entryIn(host, world.read(fileOf(world, host)).replace(/^\uFEFF/, ''));
+
+describe.each(Object.keys(FILES))('%s', (host) => {
+  test('has its own file on each system', () => {
+    const env = { HOME: '/home/someone', USERPROFILE: '/home/someone' };
+    for (const [platform, file] of Object.entries(FILES[host]))
+      expect(hostNamed(host).places({ env, platform })[0].file.replaceAll('\\', '/')).toMatch(`/home/someone/${file}`);
+  });
+
+  test('gets an entry once, beside what is there, and loses it without a trace', async () => {
+    const world = await createWorld();
+    const text =
+      host === 'codex'
+        ? '# Mine.\r\n[mcp_servers.other]\r\ncommand = "x" # Keep.\r\n'
+        : `{\r\n\t"theme": 1.50,\r\n\t"${sectionOf(host)}": {\r\n\t\t"other": { "command": "x" }\r\n\t}\r\n}`;
+    const file = world.write(fileOf(world, host), text);
+
+    expect(await world.cli(['install', host])).toMatchObject({ code: 0, stdout: expect.stringContaining(file) });
+    const installed = world.read(file);
+    expect(entryOf(world, host)).toMatchObject({ command: lastingPath(process.execPath), args: [CLI, 'mcp'] });
+    expect(installed).not.toMatch(/(?<!\r)\n/);
+    expect(installed).not.toContain(world.env.ANTHROPIC_API_KEY);
+
+    const { ino } = statSync(file);
+    expect((await world.cli(['install', host, '--json'])).json.files).toEqual([{ path: file, action: 'unchanged' }]);
+    expect(statSync(file).ino).toBe(ino);
+
+    expect((await world.cli(['uninstall', host])).stdout).toContain('Removed');
+    expect(world.read(file)).toBe(text);
+    expect(readdirSync(dirname(file)).filter((name) => /\.(?:json|toml)\./.test(name))).toEqual([]);
+  });
+});
+
+test('a host with a bare environment gets a working bridge from the entry alone', async () => {
+  const world = await createWorld();
+  const given = Object.entries({ ...world.model.env, CLAUDE_BRIDGE_MODEL: 'Haiku' });
+  const PATH = [join(world.repo, 'node_modules/.bin'), '.', world.env.PATH].join(delimiter);
+  const args = ['install', 'Claude Desktop', ...given.flatMap((pair) => ['--env', pair.join('=')])];
+  const { stderr } = await world.cli(args, { env: { PATH } });
+  expect(stderr).toMatch(/ANTHROPIC_API_KEY is stored in .* as plain text/);
+
+  const entry = entryOf(world, 'claude-desktop');
+  expect(entry.env.PATH ?? '').not.toMatch(/node_modules|(?:^|:)\.(?::|$)/);
+  const client = new Client({ name: 'desktop', version: '1' });
+  const env = { HOME: world.home, USERPROFILE: world.home, PATH: '', ...entry.env };
+  await client.connect(new StdioClientTransport({ ...entry, env, cwd: world.home }));
+  world.defer(() => client.close());
+  const { structuredContent } = await client.callTool({ name: 'ask', arguments: { prompt: 'Hi', cwd: world.repo } });
+  expect(structuredContent).toMatchObject({ text: 'echo: Hi', model: expect.stringContaining('haiku') });
+});
+
+test("installing again repairs the paths, and keeps the person's additions", async () => {
+  const world = await createWorld();
+  const old = `[mcp_servers.claude-bridge]
+command = "/gone/node"
+args = ["/gone/dist/cli.js", "mcp"]
+tool_timeout_sec = 900 # Mine.
+env_vars = [{ name = "MINE", source = "local" }]
+env = { CLAUDE_BRIDGE_PAGE_CHARS = "5000", CLAUDE_BRIDGE_MODEL = "opus" }
+`;
+  const file = world.write(fileOf(world, 'codex'), old);
+  const changes = ['CLAUDE_BRIDGE_MODEL=', 'CLAUDE_BRIDGE_AUTO_APPROVE=Bash(make A=1)', 'GITHUB_TOKEN'];
+  const args = ['install', 'codex', ...changes.flatMap((change) => ['--env', change])];
+  expect((await world.cli(args, { env: { GITHUB_TOKEN: 'not-to-be-written' } })).stdout).toContain('Updated');
+  expect(entryOf(world, 'codex')).toEqual({
+    command: lastingPath(process.execPath),
+    args: [CLI, 'mcp'],
+    tool_timeout_sec: 900,
+    env_vars: expect.arrayContaining([{ name: 'MINE', source: 'local' }, 'GITHUB_TOKEN', 'ANTHROPIC_BASE_URL']),
+    env: { CLAUDE_BRIDGE_PAGE_CHARS: '5000', CLAUDE_BRIDGE_AUTO_APPROVE: 'Bash(make A=1)' },
+  });
+  expect(world.read(file)).toContain('900 # Mine.');
+  expect((await world.cli(args)).stdout).toContain('already');
+});
+
+test('--print shows what the host needs, and writes nothing', async () => {
+  const world = await createWorld();
+  const printed = async (host, ...more) =>
+    entryIn(host, (await world.cli(['install', host, '--print', ...more])).stdout);
+  expect((await printed('codex')).env).toEqual({ CLAUDE_BRIDGE_PAGE_CHARS: '8000' });
+  expect((await printed('gemini')).env).toMatchObject({ ANTHROPIC_AUTH_TOKEN: '${ANTHROPIC_AUTH_TOKEN}' });
+  expect(await printed('vscode', '--env', 'A')).toMatchObject({ type: 'stdio', env: { A: '${env:A}' } });
+  expect((await world.cli(['install', '--json'])).json).toEqual({ hosts: [] });
+});
+
+test('without a host, those on the machine are listed, wherever their variables put them', async () => {
+  const world = await createWorld();
+  const env = { CODEX_HOME: '~/codex/', CLAUDE_CONFIG_DIR: join(world.home, 'work') };
+  for (const folder of ['codex', 'work', '.cursor']) mkdirSync(join(world.home, folder));
+  await world.cli(['install', 'codex'], { env });
+  expect((await world.cli(['install', '--json'], { env })).json.hosts).toMatchObject([
+    { host: 'claude-code', state: 'not installed', file: join(world.home, 'work/.claude.json') },
+    { host: 'cursor', state: 'not installed' },
+    { host: 'codex', state: 'installed', file: join(world.home, 'codex/config.toml') },
+  ]);
+  expect(entryIn('codex', world.read('../codex/config.toml')).env.CLAUDE_CONFIG_DIR).toBe(env.CLAUDE_CONFIG_DIR);
+});
+
+test('each edition of a host is found', async () => {
+  const world = await createWorld();
+  const editions = {
+    'claude-desktop': `AppData/Local/Packages/Claude_abc/LocalCache/Roaming/${DESKTOP}`,
+    windsurf: 'AppData/Roaming/devin/mcp_config.json',
+    vscode: 'AppData/Roaming/Code - Insiders/User/mcp.json',
+    'claude-code': '.claude/.config.json',
+  };
+  for (const [host, name] of Object.entries(editions)) {
+    const file = world.write(join(world.home, name), '{}');
+    expect(foundFiles(hostNamed(host), { env: world.env, platform: 'win32' })).toEqual([file]);
+  }
+});
+
+test("Homebrew's Node is named by the link that outlasts an upgrade", () => {
+  expect(lastingPath('/opt/homebrew/Cellar/node@22/22.1.0/bin/node')).toBe('/opt/homebrew/opt/node@22/bin/node');
+});
+
+test('a file is kept in its encoding only where its host reads that', async () => {
+  const world = await createWorld();
+  const text = '\uFEFF{"name": "Zoë"}';
+  world.write(fileOf(world, 'vscode'), text);
+  world.write(fileOf(world, 'gemini'), text);
+  world.write(fileOf(world, 'cursor'), Buffer.from(text, 'utf16le'));
+  for (const host of ['vscode', 'gemini', 'cursor']) await world.cli(['install', host]);
+  expect(world.read(fileOf(world, 'vscode'))).toMatch(/^\uFEFF\{"name": "Zoë",/);
+  expect(JSON.parse(world.read(fileOf(world, 'gemini'))).name).toBe('Zoë');
+  expect(JSON.parse(world.read(fileOf(world, 'cursor'))).name).toBe('Zoë');
+});
+
+test('what the host itself cannot read is kept, and pointed out', async () => {
+  const world = await createWorld();
+  const file = world.write(fileOf(world, 'claude-desktop'), '// Mine.\n');
+  expect((await world.cli(['install', 'claude-desktop'])).stderr).toContain('has comments, and Claude Desktop cannot');
+  expect(world.read(file)).toMatch(/^\/\/ Mine\.\n\{/);
+});
+
+posixTest('a link stays a link and a mode stays, unless a key goes into the file', async () => {
+  const world = await createWorld();
+  const [link, target] = [fileOf(world, 'cursor'), world.path('cursor.json')];
+  mkdirSync(dirname(link));
+  symlinkSync(target, link);
+  await world.cli(['install', 'cursor']);
+  expect(statSync(target).mode & 0o777).toBe(0o600);
+  chmodSync(target, 0o664);
+  await world.cli(['install', 'cursor', '--env', 'A=1']);
+  expect(statSync(target).mode & 0o777).toBe(0o664);
+  await world.cli(['install', 'cursor', '--env', 'GITHUB_TOKEN=made-up']);
+  expect(statSync(target).mode & 0o777).toBe(0o600);
+  expect(lstatSync(link).isSymbolicLink()).toBe(true);
+});
+
+test('installs at the same moment lose nothing', async () => {
+  const world = await createWorld();
+  await Promise.all(['A', 'B', 'C'].map((name) => world.cli(['install', 'claude-code', '--env', `${name}=1`])));
+  expect(entryOf(world, 'claude-code').env).toEqual({ A: '1', B: '1', C: '1' });
+});
+
+test.each([
+  ['cursor', '{\n"key": "secret" "b": 1}', 'comma expected on line 2'],
+  ['codex', 'a = 1\nkey = secret\n', 'invalid TOML on line 2'],
+  ['codex', 'a\u00A0= 1\n', 'it has a no-break'],
+  ['cursor', '[]', 'it must hold one object'],
+  ['cursor', '{"mcpServers": []}', 'mcpServers must map names to servers'],
+  ['cursor', Buffer.from('// Zoë\n{}', 'latin1'), 'it is not UTF-8'],
+  ['cursor', '{"mcpServers": {"claude-bridge": {"command": "npx", "args": ["other"]}}}', 'does not start this bridge'],
+])('a file that is not safe to change is refused, and left alone: %s %j', async (host, content, cause) => {
+  const world = await createWorld();
+  const file = world.write(fileOf(world, host), content);
+  for (const command of ['install', 'uninstall']) {
+    const { code, stderr } = await world.cli([command, host]);
+    expect(code).not.toBe(0);
+    expect(stderr).toContain(file);
+    expect(stderr).toContain(cause);
+    expect(stderr).not.toContain('secret');
+  }
+  expect(readFileSync(file)).toEqual(Buffer.from(content));
+});
+
+test.each([
+  [['zed'], 'Name one of claude-desktop, '],
+  [['cursor', '--env', 'CLAUDE_BRIDGE_MODLE=opus'], 'Did you mean CLAUDE_BRIDGE_MODEL?'],
+  [['cursor', '--env', 'model=opus'], 'Use CLAUDE_BRIDGE_MODEL.'],
+  [['cursor', '--env', 'CLAUDE_BRIDGE_EFFORT=huge'], 'must be one of low, '],
+  [['cursor', '--env', 'A B=1'], '--env takes NAME=VALUE'],
+  [['claude-desktop', '--env', 'A'], 'as in --env A=VALUE'],
+])('a mistake is refused before anything is written: %j', async (args, cause) => {
+  const world = await createWorld();
+  expect(await world.cli(['install', ...args])).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+  expect(['cursor', 'claude-desktop'].some((host) => existsSync(dirname(fileOf(world, host))))).toBe(false);
+});
