@@ -14,7 +14,7 @@ export function addSetupCommands(program: Command, env: Environment): void {
     .option(
       '--env <NAME=VALUE>',
       "Set a variable in the entry; repeatable. NAME alone passes on the host's own value, and NAME= removes it",
-      (word: string, earlier: string[] = []) => [...earlier, word],
+      (word: string, earlier?: string[]) => [...(earlier ?? []), word],
     )
     .option('--json', JSON_HELP)
     .action(async (host: string | undefined, options: object) =>
