@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.mjs';
 import { evaluate, root } from './evaluate.mjs';
+import { writeNotices } from './notices.mjs';
 
 const { CATALOGUE } = await evaluate('src/operations/catalogue.ts');
 
@@ -32,11 +33,12 @@ const common = {
   // write-file-atomic seeds its temporary names with this, which ES modules lack.
   define: { __filename: 'import.meta.url' },
   plugins: [catalogueAsData],
+  metafile: true,
   logLevel: 'warning',
 };
 
 rmSync(join(root, 'dist'), { recursive: true, force: true });
-await Promise.all([
+const builds = await Promise.all([
   buildDashboard(),
   build({
     ...common,
@@ -46,6 +48,7 @@ await Promise.all([
   // In one piece, so that a running service needs no file that an upgrade removes.
   build({ ...common, entryPoints: { service: 'src/service/main.ts' } }),
 ]);
+writeNotices(builds.filter(Boolean));
 chmodSync(join(root, 'dist/cli.js'), 0o755);
 
 const compiler = join(root, 'node_modules/typescript/bin/tsc');
