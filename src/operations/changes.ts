@@ -39,6 +39,10 @@ export const changes = defineOperation({
   async run({ sessionId: id, action = 'diff', cursor: given }, context) {
     const { runtime, profile } = context;
     const session = action === 'diff' ? sessionToRead(id, context) : sessionToDrive(id, context);
+    if (session.state.kind === 'live') {
+      const message = `Session ${session.id} is live: the person edits alongside Claude, so its changes are not recorded.`;
+      throw new BridgeError('invalid_input', message, 'Use git diff, or /rewind in that terminal.');
+    }
     const tracked = new SessionChanges(runtime, session, profile);
     if (action !== 'diff') {
       const { grant } = session.state;

@@ -33,7 +33,7 @@ export class Meter {
     private readonly caps: Caps,
     private readonly ledger: Ledger,
     private readonly turn: ActiveTurn,
-    private readonly transcript: Transcript,
+    private readonly transcript: Pick<Transcript, 'costUsd' | 'model'>,
   ) {}
 
   get left(): number {
