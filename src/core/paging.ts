@@ -20,12 +20,15 @@ export function parseCursor(cursor: string): Cursor {
   return { version, offset: Number(offset) };
 }
 
-/** One page, ending at a line break where one is near and never inside a character. */
+/** One page, ending at a line break where one is near. Hosts cut by size, so a character counts as its bytes in UTF-8. */
 export function page(whole: string, { version, offset }: Cursor, size: number): { text: string; nextCursor?: string } {
   if (offset > whole.length) throw badCursor('The cursor is past the end of the text.');
-  if (whole.length - offset <= size) return { text: whole.slice(offset) };
-  const longest = whole.slice(offset, offset + size);
+  const start = whole.slice(offset, offset + size);
+  const fitting =
+    Buffer.byteLength(start) <= size ? start.length : new TextEncoder().encodeInto(start, new Uint8Array(size)).read;
+  if (offset + fitting === whole.length) return { text: start };
+  const longest = start.slice(0, fitting);
   const lineEnd = longest.lastIndexOf('\n') + 1;
-  const text = lineEnd > size * 0.8 ? longest.slice(0, lineEnd) : longest.replace(/[\uD800-\uDBFF]$/, '');
+  const text = lineEnd > fitting * 0.8 ? longest.slice(0, lineEnd) : longest;
   return { text, nextCursor: formatCursor({ version, offset: offset + text.length }) };
 }
