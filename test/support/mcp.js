@@ -8,13 +8,18 @@ import { CLI } from './world.js';
 /** A real MCP client on `claude-bridge mcp`: SDK 1.x for the `legacy` era, and 2.x on the current revision for `modern`. */
 export async function openHost(world, { era = 'legacy', env = {}, cwd = world.repo, onForm } = {}) {
   const launch = { command: process.execPath, args: [CLI, 'mcp'], cwd, env: { ...world.env, ...env } };
+  const transport = era === 'legacy' ? new OldTransport(launch) : new StdioClientTransport(launch);
+  return { ...(await connectHost(world, transport, { era, onForm })), pid: transport.pid };
+}
+
+/** The same on any transport. */
+export async function connectHost(world, transport, { era, onForm }) {
   const identity = { name: 'test-host', version: '1.0.0' };
   const capabilities = onForm ? { elicitation: { form: {} } } : {};
   const isOld = era === 'legacy';
   const client = isOld
     ? new OldClient(identity, { capabilities })
     : new Client(identity, { capabilities, versionNegotiation: { mode: 'auto' } });
-  const transport = isOld ? new OldTransport(launch) : new StdioClientTransport(launch);
   if (onForm)
     client.setRequestHandler(isOld ? ElicitRequestSchema : 'elicitation/create', ({ params }, extra) =>
       onForm(params, extra),
@@ -30,7 +35,6 @@ export async function openHost(world, { era = 'legacy', env = {}, cwd = world.re
   return {
     client,
     tools,
-    pid: transport.pid,
     callTool,
     call: async (...args) => (await callTool(...args)).structuredContent,
   };
