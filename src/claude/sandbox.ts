@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { SandboxSettings } from '@anthropic-ai/claude-agent-sdk/core';
-import { ENV_EXAMPLES, isInside, shownPath } from '../core/paths.ts';
+import { ENV_EXAMPLES, ENV_FILES, isInside, shownPath } from '../core/paths.ts';
 import type { Profile } from '../settings/profile.ts';
 import { findProgram, makePrivateFolder, realPath } from '../system/files.ts';
 import { hashOf } from '../system/hash.ts';
 import { run } from '../system/run.ts';
+import { otherProjects } from './other-projects.ts';
 
 export interface SandboxStatus {
   available: boolean;
@@ -46,14 +47,28 @@ export function cacheFolder(profile: Profile, origin: string): string {
   return makePrivateFolder(join(profile.layout.cache, hashOf(origin, 16)));
 }
 
-export function sandboxSettings(profile: Profile, cwd: string, cache: string, hidden: string[]): SandboxSettings {
+export interface SandboxPlaces {
+  cwd: string;
+  /** The top of the person's repository, or their folder where there is none. */
+  repository: string;
+  cache: string;
+}
+
+export function sandboxSettings(
+  profile: Profile,
+  { cwd, repository, cache }: SandboxPlaces,
+  hidden: string[],
+): SandboxSettings {
   const { layout, credentialStores, settings } = profile;
   const stores = [...credentialStores, layout.dir, ...(settings.mcpConfigDirs ?? [])].filter((path) =>
     existsSync(path),
   );
-  const virtualEnv = existsSync(join(cwd, '.env', 'pyvenv.cfg')) ? [join(cwd, '.env')] : [];
   const worktrees = realPath(layout.worktrees);
-  const ownWorktree = isInside(cwd, worktrees) ? [join(worktrees, shownPath(cwd, worktrees).replace(/\/.*/, ''))] : [];
+  const worktree = isInside(cwd, worktrees) ? [join(worktrees, shownPath(cwd, worktrees).replace(/\/.*/, ''))] : [];
+  const trees = [repository, ...worktree];
+  const below = (folders: string[], names: string[]): string[] =>
+    folders.flatMap((folder) => names.map((name) => join(folder, '**', name)));
+  const isSubfolder = cwd !== repository && worktree.length === 0;
   return {
     enabled: true,
     failIfUnavailable: true,
@@ -61,9 +76,22 @@ export function sandboxSettings(profile: Profile, cwd: string, cache: string, hi
     // Leaving the sandbox is possible, and always comes to the bridge for approval.
     allowUnsandboxedCommands: true,
     filesystem: {
-      denyRead: stores.map(realPath),
-      allowRead: [...ownWorktree, ...virtualEnv, ...ENV_EXAMPLES.map((name) => join(cwd, '**', name))],
-      allowWrite: [cache],
+      // The rules for file tools already cover the .env files below `cwd`.
+      denyRead: [
+        ...stores.map(realPath),
+        ...otherProjects(profile, repository),
+        ...below(
+          trees.filter((tree) => tree !== cwd),
+          ENV_FILES,
+        ),
+      ],
+      allowRead: [
+        ...worktree,
+        ...trees.map((tree) => join(tree, '.env')).filter((path) => existsSync(join(path, 'pyvenv.cfg'))),
+        ...below(trees, ENV_EXAMPLES),
+      ],
+      // Claude Code keeps git's hooks and config read-only inside this.
+      allowWrite: [cache, ...(isSubfolder ? [join(repository, '.git')] : [])],
     },
     credentials: { envVars: hidden.map((name) => ({ name, mode: 'deny' })) },
   };

@@ -18,19 +18,20 @@ export interface SessionSetup {
   grant: Grant;
   /** Where Claude works: the person's folder, or a worktree of it. */
   cwd: string;
-  origin: string;
+  /** The top of the person's repository, or their folder where there is none. */
+  repository: string;
   trusted: boolean;
   sandboxed: boolean;
   /** Instructions that Claude Code does not load itself, and a stamp of those that it does. */
   instructions: { text: string; stamp: string };
-  mcpServers?: Record<string, object>;
+  mcpServers?: Record<string, Record<string, unknown>>;
   ephemeral: boolean;
 }
 
 const CALLED_BY_A_PROGRAM = 'A program called you, and gets only your final message: make that message complete.';
 const ABOUT_THE_SHELL = 'Background commands are stopped soon after your final message, so wait for any that you need.';
 const ABOUT_THE_SANDBOX =
-  'Secret files such as .env are masked in the sandbox. Stage with `git add`, because `git commit -a` fails on a masked file.';
+  'The sandbox masks secret files such as .env, and hides other projects in the home folder. Stage with `git add`, because `git commit -a` fails on a masked file.';
 
 /** An absolute path in a permission rule, where one leading slash would mean the project's root. */
 function rulePath(path: string): string {
@@ -59,6 +60,19 @@ function hiddenFromShell({ childEnv }: Profile): string[] {
   return Object.keys(childEnv).filter(
     (name) => isModels(name) && (isSecretName(name) || /CREDENTIALS|BEARER|KEY_ID/.test(name)),
   );
+}
+
+/** A local server inherits Claude Code's environment. It gets the model's credentials only where its config passes them. */
+function withoutCredentials(
+  servers: NonNullable<SessionSetup['mcpServers']>,
+  hidden: string[],
+): Record<string, McpServerConfig> {
+  const blanks = Object.fromEntries(hidden.map((name) => [name, '']));
+  const entries = Object.entries(servers).map(([name, server]) => [
+    name,
+    server.type === 'stdio' ? { ...server, env: { ...blanks, ...(server.env as object) } } : server,
+  ]);
+  return Object.fromEntries(entries) as Record<string, McpServerConfig>;
 }
 
 /** `restricted` would turn off a trusted folder's hooks, and refuses to run without limits. These stand in for it. */
@@ -91,7 +105,7 @@ export function sessionLaunch(setup: SessionSetup): Launch {
   const opened = trusted || grant.mode === 'bypassPermissions' ? unrestricted(setup) : undefined;
   const hasShell = hasAny(grant.tools, SHELL_TOOLS);
   const hidden = hiddenFromShell(profile);
-  const cache = sandboxed ? cacheFolder(profile, setup.origin) : undefined;
+  const cache = sandboxed ? cacheFolder(profile, setup.repository) : undefined;
   const notes = [
     CALLED_BY_A_PROGRAM,
     hasShell && ABOUT_THE_SHELL,
@@ -107,8 +121,8 @@ export function sessionLaunch(setup: SessionSetup): Launch {
     systemPrompt: { type: 'preset', preset: 'claude_code', append: notes.filter(Boolean).join('\n\n') },
     additionalDirectories: trusted ? [] : [cwd],
     persistSession: !setup.ephemeral,
-    mcpServers: setup.mcpServers as Record<string, McpServerConfig> | undefined,
-    sandbox: cache ? sandboxSettings(profile, cwd, cache, hidden) : undefined,
+    mcpServers: setup.mcpServers && withoutCredentials(setup.mcpServers, hidden),
+    sandbox: cache ? sandboxSettings(profile, { cwd, repository: setup.repository, cache }, hidden) : undefined,
     settings: {
       ...isolated.settings,
       ...opened?.settings,

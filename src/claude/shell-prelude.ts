@@ -25,7 +25,11 @@ _bridge_ignore="$TMPDIR/claude-bridge-ignore-${'${'}CLAUDE_BRIDGE_CACHE##*/}"
 {
   cat "$(command git config --path core.excludesFile || echo "${'${'}XDG_CONFIG_HOME:-$HOME/.config}/git/ignore")"
   printf '\n%s' ${[...ENV_FILES, ...ENV_EXAMPLES.map((name) => `!${name}`)].map(shellQuote).join(' ')} ''
-  for _bridge_folder in . "$CLAUDE_BRIDGE_FOLDER"; do (cd "$_bridge_folder" && find . .claude -maxdepth 1 -type c); done | sed 's|^\./||; s|^|**/|'
+  for _bridge_folder in . "$CLAUDE_BRIDGE_FOLDER"; do
+    (cd "$_bridge_folder" && command find . .claude -maxdepth 1 | while IFS= read -r _bridge_file; do
+      [ -c "$_bridge_file" ] && printf '**/%s\n' "${'${'}_bridge_file#./}"
+    done)
+  done
 } >| "$_bridge_ignore.$$" 2>/dev/null
 command mv -f "$_bridge_ignore.$$" "$_bridge_ignore"
 : "${'${'}GIT_CONFIG_COUNT:=0}"

@@ -6,7 +6,6 @@ import { Serial } from '../core/async.ts';
 import { cancelled } from '../core/errors.ts';
 import type { Layout } from '../settings/layout.ts';
 import { makePrivateFolder } from '../system/files.ts';
-import { Leftovers } from '../workspace/leftovers.ts';
 import type { Client } from './client.ts';
 import { Scheduler } from './scheduler.ts';
 import { Ledger } from './store/ledger.ts';
@@ -23,7 +22,6 @@ export class Runtime {
   readonly binaries = new Binaries();
   readonly sandbox = new SandboxProbe();
   readonly schemas = new SchemaCompiler();
-  readonly leftovers = new Leftovers();
   /** Changes to a repository's worktrees and files that the bridge itself makes. */
   readonly housework = new Serial();
 

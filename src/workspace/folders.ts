@@ -45,6 +45,12 @@ export function refusalOf(folder: string, profile: Profile): string | undefined 
   return SYSTEM_TREE.test(folder) || SYSTEM_PARENT.test(folder) ? 'it is a system folder' : undefined;
 }
 
+/** The top of the folder's repository, unless that is off limits, as a home folder under git is. */
+export function projectRoot(folder: string, profile: Profile): string {
+  const root = repositoryRoot(folder);
+  return root && (root === folder || !refusalOf(root, profile)) ? root : folder;
+}
+
 function mayEdit(folder: string, profile: Profile): boolean {
   const start = realPath(profile.startFolder);
   const isOpen = (parent: string | undefined): boolean => parent !== undefined && !refusalOf(parent, profile);

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Profile } from '../settings/profile.ts';
 import { decodeText, stampOf } from '../system/files.ts';
 import { readConfined } from './confined-read.ts';
-import { refusalOf, repositoryRoot } from './folders.ts';
+import { projectRoot } from './folders.ts';
 
 const MAX_BYTES = 2 ** 20;
 const MAX_WATCHED = 500;
@@ -34,8 +34,7 @@ function lineage(folder: string, root: string): string[] {
 
 /** A repository's CLAUDE.md, else its AGENTS.md, for the folder and those above it in the repository. */
 export function readInstructions(folder: string, profile: Profile): Instructions {
-  const repository = repositoryRoot(folder);
-  const root = repository && (repository === folder || !refusalOf(repository, profile)) ? repository : folder;
+  const root = projectRoot(folder, profile);
   const read = (path: string): string | undefined => {
     const reading = stampOf(path) === '-' ? undefined : readConfined(path, root, profile, MAX_BYTES);
     return reading && 'bytes' in reading ? decodeText(reading.bytes) : undefined;
@@ -59,6 +58,6 @@ export function readInstructions(folder: string, profile: Profile): Instructions
     }
   }
   // The first message names the branch and the latest commits.
-  const history = repository ? ['HEAD', join('logs', 'HEAD')].map((name) => join(repository, '.git', name)) : [];
+  const history = ['HEAD', join('logs', 'HEAD')].map((name) => join(root, '.git', name));
   return { text: sections.join('\n\n'), stamp: [...watched, ...history].map(stampOf).join() };
 }

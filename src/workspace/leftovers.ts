@@ -13,8 +13,6 @@ export const PLACEHOLDERS = [
     .map((name) => `.claude/${name}`),
   '.claude',
 ];
-const GIT_PLACEHOLDERS =
-  'NOTES_MERGE_WORKTREE config.lock config.worktree glab-cli lfs/objects lfs/tmp lfs remotes worktrees'.split(' ');
 
 function removeIfEmpty(path: string): void {
   try {
@@ -26,24 +24,11 @@ function removeIfEmpty(path: string): void {
   }
 }
 
-/** Removes what the sandbox leaves in a folder, once no turn uses that repository: removal would lift the protection. */
-export class Leftovers {
-  readonly #repositories = new Map<string, { users: number; absent: Set<string> }>();
-
-  /** Call before a turn's first command, and call the result when the turn is over. */
-  expect(repository: string, folder: string): () => void {
-    const entry = this.#repositories.get(repository) ?? { users: 0, absent: new Set<string>() };
-    this.#repositories.set(repository, entry);
-    entry.users++;
-    const paths = [
-      ...PLACEHOLDERS.map((name) => join(folder, name)),
-      ...GIT_PLACEHOLDERS.map((name) => join(repository, '.git', name)),
-    ];
-    for (const path of paths) if (!unlessMissing(() => lstatSync(path))) entry.absent.add(path);
-    return () => {
-      if (--entry.users > 0) return;
-      this.#repositories.delete(repository);
-      for (const path of entry.absent) removeIfEmpty(path);
-    };
-  }
+/**
+ * Call before a turn's first command, and call the result when no command is left: removal lifts the protection.
+ * The guards that Claude Code makes inside `.git` are left, because other sessions rely on them and git never shows them.
+ */
+export function expectLeftovers(folder: string): () => void {
+  const absent = PLACEHOLDERS.map((name) => join(folder, name)).filter((path) => !unlessMissing(() => lstatSync(path)));
+  return () => absent.forEach(removeIfEmpty);
 }

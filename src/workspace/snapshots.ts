@@ -77,11 +77,15 @@ export class Snapshots {
     const [befores] = await Promise.all([this.#contents([...found.values()]), this.#index(paths)]);
     // A file that is merely no longer ignored is not new, and undo must not delete it.
     const rulesChanged = paths.some((path) => basename(path) === '.gitignore');
-    const isOld = (path: string): boolean => (this.#stats(path)?.ctimeMs ?? Infinity) < since;
+    const wasMoved = (after: Entry | null): boolean =>
+      befores.some((before) => after && before?.content.equals(after.content));
+    const wasIgnored = (path: string, after: Entry | null): boolean =>
+      (this.#stats(path)?.ctimeMs ?? Infinity) < since && !wasMoved(after);
     return paths.flatMap((path, position) => {
       const before = befores[position];
       const after = readEntry(this.git.folder, path);
-      if (before === undefined || after === undefined || (before === null && rulesChanged && isOld(path))) return [];
+      if (before === undefined || after === undefined || (before === null && rulesChanged && wasIgnored(path, after)))
+        return [];
       return [{ path, before, after }];
     });
   }

@@ -4,6 +4,7 @@ import { Masker } from '../../core/secrets.ts';
 import { canChangeFiles } from '../../core/tools.ts';
 import { Git } from '../../workspace/git.ts';
 import { Journal } from '../../workspace/journal.ts';
+import { expectLeftovers } from '../../workspace/leftovers.ts';
 import { ChangeTracker } from '../../workspace/tracker.ts';
 import type { ActiveTurn, TurnEnd, TurnJob } from '../active-turn.ts';
 import type { Client } from '../client.ts';
@@ -54,7 +55,7 @@ async function drive(runtime: Runtime, plan: Plan, client: Client, turn: ActiveT
   const tracker = trackerFor(plan, turn, cwd);
   const conversation = new TurnConversation(runtime, plan, turn, acquired, { cwd, tracker });
   const { transcript, meter } = conversation;
-  const tidy = plan.sandboxed ? runtime.leftovers.expect(folderLock(plan.origin), cwd) : undefined;
+  const tidy = plan.sandboxed ? expectLeftovers(cwd) : undefined;
   const restock = (): void => (acquired.isBlank ? stockSpares(runtime, plan, client, launch) : undefined);
   const restockTimer = setTimeout(restock, RESTOCK_DELAY_MS);
 

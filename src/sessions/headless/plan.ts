@@ -11,7 +11,7 @@ import type { JsonSchema } from '../../core/json.ts';
 import { hasAny, SHELL_TOOLS } from '../../core/tools.ts';
 import type { Profile } from '../../settings/profile.ts';
 import { type Block, composeMessage } from '../../workspace/attachments.ts';
-import { emptyFolder, isTrusted } from '../../workspace/folders.ts';
+import { emptyFolder, isTrusted, projectRoot } from '../../workspace/folders.ts';
 import { readInstructions } from '../../workspace/instructions.ts';
 import { type McpConfig, readMcpConfig } from '../../workspace/mcp-config.ts';
 import type { Runtime } from '../runtime.ts';
@@ -90,6 +90,7 @@ export function launchFor(plan: Plan, cwd: string): Launch {
   return sessionLaunch({
     ...plan,
     cwd,
+    repository: projectRoot(plan.origin, plan.profile),
     instructions: hasFolder ? readInstructions(cwd, plan.profile) : { text: '', stamp: '' },
     mcpServers: plan.mcp?.servers,
   });

@@ -1,0 +1,11 @@
+import { openWorld } from './support/world.js';
+import { serveRemote } from './support/mcp-server.js';
+import fs from 'fs';
+const w = await openWorld();
+const r = await serveRemote(w);
+w.write(w.dir + '/mcp/s.json', JSON.stringify({ mcpServers: { private: { type: 'http', url: r.url + '/private' } } }));
+const b = w.write('../browser', `#!${process.execPath}\nfetch(process.argv[2]);`);
+fs.chmodSync(b, 0o755);
+const x = await w.cli(['mcp-login', 's.json'], { env: { BROWSER: b }, input: null });
+console.log(x.code, x.stdout, x.stderr);
+await w.close();
