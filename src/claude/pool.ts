@@ -1,7 +1,7 @@
 import { after } from '../core/async.ts';
 import type { Settings } from '../core/settings.ts';
 import type { Launch, Tuning } from './launch.ts';
-import { ClaudeProcess, type Resume } from './process.ts';
+import { ClaudeProcess, type ProcessInfo, type Resume } from './process.ts';
 import { Supervisor } from './supervisor.ts';
 
 export type PoolLimits = Pick<Settings, 'spares' | 'maxIdleProcesses' | 'idleSeconds' | 'maxLifetimeSeconds'>;
@@ -28,7 +28,12 @@ export class Pool {
   /** Least recently used first. */
   readonly #kept = new Set<Kept>();
   readonly #closingSessions = new Map<string, Promise<void>>();
+  readonly #described = new Map<string, { freshness: string; info: Promise<ProcessInfo> }>();
   #closed = false;
+
+  get isClosed(): boolean {
+    return this.#closed;
+  }
 
   get counts(): { processes: number; spares: number } {
     return { processes: this.#all.size, spares: this.#spares().length };
@@ -48,6 +53,20 @@ export class Pool {
   take(launch: Launch, tuning: Tuning): ClaudeProcess {
     const [spare] = this.#freshSpares(launch);
     return spare ? this.#remove(spare) : this.start(launch, tuning);
+  }
+
+  /** What a process of this launch says at its start. One is started to ask, and the answer is kept while it is fresh. */
+  describe(launch: Launch, tuning: Tuning): Promise<ProcessInfo> {
+    const { key, freshness } = launch;
+    const known = this.#described.get(key);
+    if (known?.freshness === freshness) return known.info;
+    const process = this.start(launch, tuning);
+    this.#described.set(key, { freshness, info: process.ready });
+    process.ready.then(
+      () => process.close(),
+      () => this.#described.delete(key),
+    );
+    return process.ready;
   }
 
   /** Starts spares for more calls like this one: one at the cost of another kind's, and up to `most` where there is room. */

@@ -30,6 +30,8 @@ export interface ProcessInfo {
   billed: boolean;
   /** The folder's own slash commands and skills. */
   commands: string[];
+  /** The models of Claude Code's own picker. */
+  models: { alias: string; id: string; name: string }[];
 }
 
 export interface Listener {
@@ -129,6 +131,14 @@ export class ClaudeProcess {
     if (Object.keys(change).length > 0) await this.#request(this.#query.applyFlagSettings(change));
   }
 
+  /** Replaces the system prompt. Tune the process afterwards, because this also resets its model. */
+  async instruct(systemPrompt: string): Promise<void> {
+    // The SDK has no method for this field of the request.
+    const control = this.#query as unknown as { request(request: object): Promise<unknown> };
+    this.#tuning = { ...this.#tuning, model: 'default' };
+    await this.#request(control.request({ subtype: 'set_model', system_prompt: systemPrompt }));
+  }
+
   /** Unless `isCommand`, the text reaches the model as it is: no `@file` is inlined and no `/command` runs. */
   send(content: Content, isCommand = false): void {
     const message: SDKUserMessage = {
@@ -184,10 +194,15 @@ export class ClaudeProcess {
 
   async #initialize(): Promise<ProcessInfo> {
     try {
-      const { account, commands } = await this.#query.initializationResult();
+      const { account, commands, models } = await this.#query.initializationResult();
       return {
         billed: account.apiKeySource !== undefined && account.apiKeySource !== 'none',
         commands: commands.filter((command) => !command.builtin).map(({ name }) => name),
+        models: models.map((model) => ({
+          alias: model.value,
+          id: model.resolvedModel ?? model.value,
+          name: model.displayName,
+        })),
       };
     } catch (error) {
       await this.close();

@@ -1,12 +1,14 @@
-import type { Completion, CompletionRequest } from '../core/completion.ts';
-import { BridgeError } from '../core/errors.ts';
+import type { Completion, CompletionRequest, CompletionUpdate, ModelListing } from '../core/completion.ts';
+import { complete, listModels } from '../sessions/completion/complete.ts';
 import type { Handlers } from './handler.ts';
 
 export interface CompletionMethods {
-  complete: { params: CompletionRequest; result: Completion; update: unknown };
+  complete: { params: CompletionRequest; result: Completion; update: CompletionUpdate };
+  /** The models on offer, the default first. */
+  models: { params: null; result: ModelListing; update: never };
 }
 
 export const COMPLETION_HANDLERS: Handlers<CompletionMethods> = {
-  complete: () =>
-    Promise.reject(new BridgeError('service_unavailable', 'This build has no completions.', 'Use `ask`.')),
+  complete: (request, caller) => complete(caller, request, caller.update),
+  models: (_params, caller) => listModels(caller),
 };

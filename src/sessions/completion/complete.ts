@@ -1,0 +1,117 @@
+// A completion shares the pool, the scheduler and the budgets with every turn, and stores nothing but its cost.
+import { deliveryOf } from '../../claude/completion/delivery.ts';
+import { completionLaunch } from '../../claude/completion/launch.ts';
+import { DEFAULT_MODEL, modelFor } from '../../claude/completion/models.ts';
+import { planCall } from '../../claude/completion/plan.ts';
+import type { Launch } from '../../claude/launch.ts';
+import type { ProcessInfo } from '../../claude/process.ts';
+import { abortable, after, onAbort } from '../../core/async.ts';
+import {
+  type Completion,
+  type CompletionRequest,
+  type CompletionUpdate,
+  type ModelListing,
+  subscriptionIsPersonal,
+} from '../../core/completion.ts';
+import { BridgeError } from '../../core/errors.ts';
+import { affordableTokens } from '../../core/models.ts';
+import { budgetsFor, timeoutFor } from '../../core/policy.ts';
+import { emptyFolder } from '../../workspace/folders.ts';
+import { refuseNesting } from '../headless/plan.ts';
+import type { Caller } from '../start.ts';
+import { type Job, runJob } from './attempt.ts';
+import { checkReply } from './check-reply.ts';
+
+async function prepare({ runtime, profile, signal }: Caller): Promise<ProcessInfo & { launch: Launch }> {
+  refuseNesting(profile);
+  const launch = completionLaunch(profile, await runtime.binaries.find(profile), emptyFolder(profile));
+  const info = await abortable(runtime.pool.describe(launch, { model: DEFAULT_MODEL }), signal);
+  return { ...info, launch, billed: profile.login.billed || info.billed };
+}
+
+function stock({ runtime, profile, client }: Caller, launch: Launch, most?: number): void {
+  runtime.pool.stock(launch, { model: DEFAULT_MODEL }, profile.settings, client, most);
+}
+
+/** Also has a process ready for the first completion. */
+export async function listModels(caller: Caller): Promise<ModelListing> {
+  const { launch, models, billed } = await prepare(caller);
+  stock(caller, launch, 1);
+  const { settings } = caller.profile;
+  const offered = models.filter(({ alias }) => alias !== 'default');
+  const all = [...offered.map(({ alias, name }) => ({ id: alias, name })), ...offered];
+  const usual = modelFor(undefined, settings);
+  const ids = new Set([usual, ...(settings.lockModel ? [] : all.map(({ id }) => id))]);
+  return { billed, models: [...ids].map((id) => ({ id, name: all.find((model) => model.id === id)?.name ?? id })) };
+}
+
+/** Runs `work` in a slot of the scheduler, for no longer than a turn may take. */
+async function inSlot<T>(caller: Caller, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const { scheduler } = caller.runtime;
+  const { settings } = caller.profile;
+  const abort = new AbortController();
+  const seconds = timeoutFor('ask', {}, settings);
+  const hint = 'Ask for less, or raise CLAUDE_BRIDGE_TIMEOUT_SECONDS.';
+  scheduler.checkRoom();
+  const ticket = scheduler.enqueue({ locks: {}, limit: settings.maxConcurrent, background: false }, caller.signal);
+  const stopListening = onAbort(caller.signal, () => abort.abort(caller.signal.reason));
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    await ticket.admitted;
+    timer = after(seconds, () => abort.abort(new BridgeError('timeout', `The reply took over ${seconds} s.`, hint)));
+    return await work(abort.signal);
+  } finally {
+    clearTimeout(timer);
+    stopListening();
+    ticket.release();
+  }
+}
+
+export async function complete(
+  caller: Caller,
+  request: CompletionRequest,
+  onUpdate: (update: CompletionUpdate) => void,
+): Promise<Completion> {
+  const { runtime, profile } = caller;
+  const { settings } = profile;
+  const { launch, models, billed } = await prepare(caller);
+  if (request.isRemote && !billed) throw subscriptionIsPersonal();
+  const { turnUsd, dayUsd } = budgetsFor({}, settings, billed);
+  const model = modelFor(request.model, settings);
+  const modelId = (models.find(({ alias }) => alias === model)?.id ?? model).replace(/\[1m\]$/, '');
+  const { schema, strict } = request.format ?? {};
+  const enforced = schema && strict ? runtime.schemas.compile(schema) : undefined;
+
+  /** What is left to spend bounds the reply. */
+  function mostTokens(): number | undefined {
+    const exhausted = runtime.ledger.exhausted(dayUsd, billed);
+    if (exhausted) throw exhausted;
+    const affordable = affordableTokens(model, Math.min(turnUsd, runtime.ledger.leftToday(dayUsd, billed)));
+    return affordable && request.maxTokens
+      ? Math.min(affordable, request.maxTokens)
+      : (affordable ?? request.maxTokens);
+  }
+
+  const plan = planCall({ ...request, maxTokens: mostTokens() }, modelId);
+  const delivery = deliveryOf(plan, profile.childEnv);
+  onUpdate({ type: 'accepted', ignored: plan.ignored });
+  const completion = await inSlot(caller, (signal) => {
+    const tokens = mostTokens();
+    const env = {
+      CLAUDE_CODE_EXTRA_BODY: delivery.extraBody,
+      ...(tokens && { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(tokens) }),
+    };
+    const job: Job = {
+      launch,
+      plan,
+      delivery,
+      billed,
+      signal,
+      tuning: { model, effort: request.effort ?? settings.effort, env },
+      restock: () => stock(caller, launch),
+      onUpdate: (update) => (request.stream || !['block', 'delta'].includes(update.type)) && onUpdate(update),
+    };
+    return runJob(caller, job);
+  });
+  return checkReply(completion, plan, enforced);
+}
