@@ -18,6 +18,8 @@ export interface ScriptedReply {
   headers?: Record<string, string>;
   delayMs?: number;
   deltaDelayMs?: number;
+  /** Called as each delta is sent. */
+  onDelta?: () => void;
   /** After the text: hang, drop the connection, or send an `error` event. */
   fault?: 'stall' | 'cut' | 'error';
   stopReason?: string;
@@ -128,6 +130,7 @@ export async function sendReply(reply: ScriptedReply, request: ModelRequest, res
     send('content_block_start', { index, content_block: start });
     for (const delta of deltas) {
       if (response.destroyed) return;
+      reply.onDelta?.();
       send('content_block_delta', { index, delta });
       if (reply.deltaDelayMs) await pause(reply.deltaDelayMs);
     }

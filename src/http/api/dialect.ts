@@ -1,0 +1,72 @@
+// What the dialects have in common. A dialect is a codec with no I/O.
+import { z } from 'zod';
+import type { Completion, CompletionRequest, ReplyEvent } from '../../core/completion.ts';
+import { BridgeError } from '../../core/errors.ts';
+import { isObject } from '../../core/json.ts';
+import type { Failure } from './failure.ts';
+
+/** Writes the reply to one request: whole, or as the text of server-sent events. */
+export interface Encoder {
+  whole(completion: Completion): object;
+  event(event: ReplyEvent): string;
+  finish(completion: Completion): string;
+  fail(failure: Failure): string;
+}
+
+export interface Decoded {
+  request: CompletionRequest;
+  /** The parameters that have no effect, whatever the model. */
+  ignored: string[];
+  encoder: Encoder;
+}
+
+export interface Dialect {
+  decode(body: unknown): Decoded;
+  /** What this dialect calls `thinking`. */
+  thinkingParameter: string;
+  keepAlive: string;
+}
+
+export function sse(data: object, name?: string): string {
+  return `${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(data)}\n\n`;
+}
+
+export const jsonObject = z.record(z.string(), z.unknown());
+export const tokenCount = z.number().int().positive();
+
+/** A parameter that cannot be honoured, and whose loss would change what the answer means. */
+export function refused(why: string, isHarmless: (value: unknown) => boolean = () => false): z.ZodType {
+  return z.unknown().refine(isHarmless, `is not supported: ${why}`).optional();
+}
+
+/** Clients write null for a field that they leave out. A tool's input and a schema are data, and are not looked into. */
+export function withoutNulls(value: unknown): unknown {
+  return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null)) : value;
+}
+
+export function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess(withoutNulls, z.object(shape));
+}
+
+/** Content: a list of parts, or a string that stands for one text part. */
+export function contentOf<Part>(part: z.ZodType<Part>, textType = 'text'): z.ZodType<Part[]> {
+  const listed = (value: unknown): unknown => (typeof value === 'string' ? [{ type: textType, text: value }] : value);
+  return z.preprocess(listed, z.array(z.preprocess(withoutNulls, part), 'must be a string or a list of parts'));
+}
+
+/** The known parameters, and the names of the others. */
+export function parseBody<Schema extends z.ZodObject>(
+  schema: Schema,
+  body: unknown,
+): { params: z.output<Schema>; ignored: string[] } {
+  const hint = 'docs/api.md lists the parameters.';
+  const given = withoutNulls(body);
+  if (!isObject(given)) throw new BridgeError('invalid_input', 'The body must be a JSON object.', hint);
+  const parsed = schema.safeParse(given, { error: ({ input }) => (input === undefined ? 'is missing' : undefined) });
+  if (parsed.success)
+    return { params: parsed.data, ignored: Object.keys(given).filter((name) => !Object.hasOwn(schema.shape, name)) };
+  const problems = parsed.error.issues
+    .slice(0, 3)
+    .map(({ path, message }) => `${path.join('.')}${/^[A-Z]/.test(message) ? ':' : ''} ${message}`);
+  throw new BridgeError('invalid_input', `${problems.join('; ')}.`, hint);
+}

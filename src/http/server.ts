@@ -1,0 +1,64 @@
+import { networkInterfaces } from 'node:os';
+import { Hono } from 'hono';
+import { type ModelListing, subscriptionIsPersonal } from '../core/completion.ts';
+import { BridgeError } from '../core/errors.ts';
+import type { Environment } from '../core/settings.ts';
+import { ServiceConnection } from '../service/connection.ts';
+import { loadProfile } from '../settings/profile.ts';
+import { failureOf } from './api/failure.ts';
+import { API_ROUTES, completionsApp, errorResponse } from './api/index.ts';
+import { hostGuard, isLoopback, Refusal } from './guards.ts';
+import { listen, type Listening } from './listen.ts';
+import { operationsApp } from './operations/index.ts';
+import { loadToken, type Token } from './tokens.ts';
+
+export interface Server extends Listening {
+  apiToken: Token;
+  token: Token;
+  models: ModelListing['models'];
+}
+
+/** A loop by any other way is refused at the request, by its header. */
+function refuseOwnUpstream(upstream: string | undefined, port: number): void {
+  if (!upstream || !URL.canParse(upstream)) return;
+  const url = new URL(upstream);
+  const addresses = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
+  const isHere = isLoopback(url.hostname) || ['0.0.0.0', ...addresses].includes(url.hostname);
+  if (!isHere || url.port !== String(port)) return;
+  const message = `ANTHROPIC_BASE_URL is ${url.origin}, which is this server, so every call would go round without end.`;
+  throw new BridgeError('nested_bridge', message, 'Set it for the clients only, and unset it where `serve` runs.');
+}
+
+/** The completion API, MCP and REST on one port. */
+export async function startServer(env: Environment, cwd: string, at: { host: string; port: number }): Promise<Server> {
+  refuseOwnUpstream(loadProfile(env, cwd).childEnv.ANTHROPIC_BASE_URL, at.port);
+  const [apiToken, token] = [loadToken(env, 'apiToken'), loadToken(env, 'token')];
+  if (apiToken.value === token.value) {
+    const message = `${apiToken.variable} and ${token.variable} are the same, so the API key would also open files and the shell.`;
+    throw new BridgeError('invalid_settings', message, 'Change or unset one of them.');
+  }
+  const connection = new ServiceConnection({ env, cwd, role: 'caller' });
+  const operations = operationsApp({ env, cwd, token });
+  const disconnect = (): Promise<unknown> => Promise.all([connection.close(), operations.close()]);
+  const app = new Hono()
+    .onError((error, context) => errorResponse(failureOf(error), context))
+    .route('/', completionsApp(connection, apiToken, at.host))
+    .use(hostGuard(at.host))
+    .route('/', operations.app)
+    .notFound(({ req }) => {
+      const hint = `The API has ${API_ROUTES}. An OpenAI client's base URL ends in /v1, and an Anthropic client's does not.`;
+      throw new Refusal(404, 'invalid_input', `There is no ${req.method} ${req.path}.`, hint);
+    });
+  try {
+    const { models, billed } = await connection.request('models', null);
+    if (!billed && !isLoopback(at.host)) throw subscriptionIsPersonal();
+    const listening = await listen(app, at);
+    const close = async (): Promise<void> => {
+      await Promise.all([listening.close(), disconnect()]);
+    };
+    return { ...listening, apiToken, token, models, close };
+  } catch (error) {
+    await disconnect();
+    throw error;
+  }
+}
