@@ -65,6 +65,11 @@ export function obstaclesIn({ rejects = [] }: Host, { text, marked }: Config): s
   return rejects.filter((obstacle) => present.includes(obstacle));
 }
 
+/** Whether the host cannot decode the file. Saving it mends that. */
+export function isMisencoded(host: Host, config: Config): boolean {
+  return obstaclesIn(host, { ...config, text: '' }).length > 0;
+}
+
 /** Parsers differ in their prototypes, and TOML has dates and big integers. */
 function isSame(one: unknown, other: unknown): boolean {
   return isDeepStrictEqual(structuredClone(one), structuredClone(other));
@@ -134,7 +139,7 @@ export async function changeEntry(
   const plan = (): Change & { config: Config } => {
     const config = readConfig(host, file);
     const after = change(config.entry);
-    const needsDecoding = after !== undefined && obstaclesIn(host, { ...config, text: '' }).length > 0;
+    const needsDecoding = after !== undefined && isMisencoded(host, config);
     return { config, before: config.entry, after, isWritten: needsDecoding || !isSame(config.entry, after) };
   };
   const first = plan();

@@ -5,7 +5,7 @@ import { describeError } from '../core/errors.ts';
 import type { Environment } from '../core/settings.ts';
 import { realPath } from '../system/files.ts';
 import { foundFiles, type Host, HOSTS, type Machine } from './catalogue.ts';
-import { type Config, ENTRY_NAME, obstaclesIn, readConfig } from './config-file.ts';
+import { type Config, ENTRY_NAME, isMisencoded, obstaclesIn, readConfig } from './config-file.ts';
 import { cliProgram, envOf, isOurs, listOf } from './entry.ts';
 import type { Table } from './format.ts';
 import { misspellings } from './misspellings.ts';
@@ -29,12 +29,10 @@ function judgeEntry(host: Host, config: Config, entry: Table, env: Environment):
   if (!isOurs(entry))
     return { state: 'doubtful', problem: `Its ${ENTRY_NAME} entry starts something else.`, fix: `Rename it. ${again}` };
   const [obstacle] = obstaclesIn(host, config);
-  if (obstacle)
-    return {
-      state: 'broken',
-      problem: `${host.name} cannot read a file with ${obstacle}.`,
-      fix: 'Save it as plain UTF-8 without.',
-    };
+  if (obstacle) {
+    const fix = isMisencoded(host, config) ? again : 'Remove them.';
+    return { state: 'broken', problem: `${host.name} cannot read a file with ${obstacle}.`, fix };
+  }
   const [script = ''] = listOf(entry.args);
   const gone = [String(entry.command), script].find((path) => isAbsolute(path) && !existsSync(path));
   if (gone) return { state: 'broken', problem: `It starts ${gone}, which is gone.`, fix: again };

@@ -27,4 +27,10 @@ export function addSetupCommands(program: Command, env: Environment): void {
     .action(async (host: string | undefined, options: object) =>
       (await import('../install.ts')).uninstallCommand(env, host, options),
     );
+  program
+    .command('doctor')
+    .description('Check Claude Code, the login, the sandbox, the service, the plugin, the hosts and the settings')
+    .option('--live', 'Also make three tiny real calls: a question, JSON and a completion')
+    .option('--json', JSON_HELP)
+    .action(async (options: object) => (await import('../doctor/command.ts')).doctor(env, options));
 }
