@@ -34,17 +34,10 @@ const HOSTS = {
         privacy: { usageStatisticsEnabled: false },
       };
       world.write('../.gemini/settings.json', `// Mine.\n${JSON.stringify(settings, undefined, 2)}\n`);
+      const allowed = ['ask', 'follow_up', 'check'].map((tool) => `mcp_claude-bridge_${tool}`);
       world.write('../.gemini/trustedFolders.json', JSON.stringify({ [world.repo]: 'TRUST_FOLDER' }));
       return {
-        args: [
-          '--model',
-          'gemini-2.5-flash',
-          '--allowed-mcp-server-names',
-          'claude-bridge',
-          '--yolo',
-          '--prompt',
-          PROMPT,
-        ],
+        args: ['--model', 'gemini-2.5-flash', '--allowed-tools', allowed.join(), '-p', PROMPT],
         env: { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: 'made-up' },
       };
     },
