@@ -57,8 +57,8 @@ export function createMcpServer({ connection, env, era, trustsForms, seal }: Mcp
 
   function formRights(): FormRights {
     if (trustsForms) return { asPerson: true, mayAllow: true };
-    const { callerApproves } = settingsOrDefaults(env);
-    return { asPerson: false, mayAllow: callerApproves };
+    const { trustHttpForms, callerApproves } = settingsOrDefaults(env);
+    return { asPerson: trustHttpForms, mayAllow: trustHttpForms || callerApproves };
   }
 
   function showsForms({ mcpReq }: ServerContext): boolean {
