@@ -1,0 +1,102 @@
+// Small pieces that several views share.
+import type { ComponentChildren, JSX } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import { describeError, type ErrorInfo } from '../core/errors.ts';
+import type { Status } from '../core/events.ts';
+import { inline } from './prose.tsx';
+import { HOME } from './route.ts';
+
+const ICONS = {
+  back: 'M15 5l-7 7 7 7',
+  chart: 'M5 20V11M12 20V4M19 20v-6',
+  chat: 'M4 5h16v11H10l-4 4v-4H4z',
+  check: 'M5 12.5l4.5 4.5L19 7.5',
+  cross: 'M6 6l12 12M18 6L6 18',
+  dash: 'M6 12h12',
+  file: 'M6 3h8l4 4v14H6zM9 13h6M12 10v6',
+  lock: 'M5 11h14v9H5zM8 11V8a4 4 0 018 0v3',
+  search: 'M16 16l4 4M4 11a7 7 0 1014 0 7 7 0 00-14 0',
+  send: 'M12 19V5M6 11l6-6 6 6',
+  stop: 'M7 7h10v10H7z',
+};
+
+export type IconName = keyof typeof ICONS;
+
+export function Icon({ name }: { name: IconName }): JSX.Element {
+  return (
+    <svg class={`icon icon-${name}`} viewBox="0 0 24 24" aria-hidden="true">
+      <path d={ICONS[name]} />
+    </svg>
+  );
+}
+
+export const STATUS_WORDS: Record<Status, string> = {
+  queued: 'Queued',
+  running: 'Running',
+  needs_input: 'Needs you',
+  completed: 'Done',
+  failed: 'Failed',
+  cancelled: 'Stopped',
+  interrupted: 'Interrupted',
+};
+
+const STATUS_ICONS: Partial<Record<Status, IconName>> = {
+  completed: 'check',
+  failed: 'cross',
+  cancelled: 'dash',
+  interrupted: 'dash',
+};
+
+/** Each status has its own shape as well as its colour. */
+export function StatusMark({ status }: { status: Status }): JSX.Element {
+  const icon = STATUS_ICONS[status];
+  return (
+    <span class={`mark ${status}`} role="img" aria-label={STATUS_WORDS[status]} title={STATUS_WORDS[status]}>
+      {icon && <Icon name={icon} />}
+    </span>
+  );
+}
+
+export function Problem({ message, hint }: ErrorInfo): JSX.Element {
+  return (
+    <div class="problem" role="alert">
+      <strong>{message}</strong> {inline(hint)}
+    </div>
+  );
+}
+
+export function Failure({ error }: { error: unknown }): JSX.Element | null {
+  return error ? <Problem {...describeError(error)} /> : null;
+}
+
+export function Empty(props: { icon: IconName; title: string; children?: ComponentChildren }): JSX.Element {
+  return (
+    <div class="empty">
+      <span class="empty-icon">
+        <Icon name={props.icon} />
+      </span>
+      <h2>{props.title}</h2>
+      {props.children}
+    </div>
+  );
+}
+
+/** Shown only where the screen is too narrow for the list to stay in view. */
+export function Back(): JSX.Element {
+  return (
+    <a class="back" href={HOME} aria-label="All sessions">
+      <Icon name="back" />
+    </a>
+  );
+}
+
+export function Dialog(props: { title: string; onClose(this: void): void; children: ComponentChildren }): JSX.Element {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} aria-label={props.title} onClose={props.onClose}>
+      <h2>{props.title}</h2>
+      <form method="dialog">{props.children}</form>
+    </dialog>
+  );
+}
