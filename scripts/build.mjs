@@ -48,7 +48,7 @@ const builds = await Promise.all([
   // In one piece, so that a running service needs no file that an upgrade removes.
   build({ ...common, entryPoints: { service: 'src/service/main.ts' } }),
 ]);
-writeNotices(builds.filter(Boolean));
+writeNotices(builds);
 chmodSync(join(root, 'dist/cli.js'), 0o755);
 
 const compiler = join(root, 'node_modules/typescript/bin/tsc');

@@ -99,8 +99,8 @@ test('the settings, tools and error codes that the pages name exist', async () =
   const here = pageOf('other-bridges.md').replaceAll(/^\|[^|]*\|/gm, '');
   const troubles = pageOf('troubleshooting.md');
   const settings = [
-    ...[...here.matchAll(/`(?!ANTHROPIC|CLAUDE_BRIDGE_`)([A-Z_]{5,})[`=]/g)],
-    ...[...(troubles + pageOf('hosts.md')).matchAll(/CLAUDE_BRIDGE_(\w+)/g)],
+    ...here.matchAll(/`(?!ANTHROPIC|CLAUDE_BRIDGE_`)([A-Z_]{5,})[`=]/g),
+    ...(troubles + pageOf('hosts.md')).matchAll(/CLAUDE_BRIDGE_(\w+)/g),
   ];
   expect(settings.length).toBeGreaterThan(15);
   expect(SETTING_NAMES).toEqual(expect.arrayContaining(settings.map((match) => match[1])));

@@ -40,7 +40,7 @@ export async function checkLive(connection: Connection, signal: AbortSignal): Pr
   for (const [check, make] of Object.entries(calls)) {
     const started = performance.now();
     try {
-      const { model, costUsd = 0 } = await make();
+      const { model, costUsd } = await make();
       const seconds = ((performance.now() - started) / 1000).toFixed(1);
       findings.push({ check, status: 'ok', detail: `${model} answered in ${seconds} s, for ${dollars(costUsd)}` });
     } catch (error) {
