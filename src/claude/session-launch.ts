@@ -1,5 +1,6 @@
 import type { McpServerConfig, Options, Settings } from '@anthropic-ai/claude-agent-sdk/core';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import type { Grant } from '../core/grant.ts';
 import { ENV_EXAMPLES, ENV_FILES, isInside } from '../core/paths.ts';
 import { formatRule } from '../core/rules.ts';
@@ -40,11 +41,12 @@ function rulePath(path: string): string {
 
 function denyRules({ profile, grant, cwd }: SessionSetup): string[] {
   const { layout, credentialStores, settings } = profile;
+  const home = realPath(layout.home);
   const isBypassed = grant.mode === 'bypassPermissions';
   // File tools are confined to the folder, so only a store inside it needs a rule. A rule for Claude's own folder
   // would also hide the long tool results that it parks there.
   const stores = [...credentialStores, layout.state, layout.settingsFile, ...(settings.mcpConfigDirs ?? [layout.mcp])]
-    .map(realPath)
+    .map((store) => (existsSync(store) ? realPath(store) : join(home, relative(layout.home, store))))
     .filter((store) => isBypassed || isInside(store, cwd));
   return [
     ...ENV_FILES.map((name) => `Read(**/${name})`),

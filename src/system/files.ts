@@ -1,6 +1,7 @@
 import {
   accessSync,
   constants,
+  existsSync,
   mkdirSync,
   readFileSync,
   realpathSync,
@@ -34,7 +35,7 @@ export function decodeText(bytes: Uint8Array): string {
 }
 
 export function readText(path: string): string | undefined {
-  return unlessMissing(() => decodeText(readFileSync(path)));
+  return existsSync(path) ? unlessMissing(() => decodeText(readFileSync(path))) : undefined;
 }
 
 export function makePrivateFolder(path: string): string {
@@ -51,10 +52,10 @@ export function replacePrivateFile(path: string, content: string | Uint8Array): 
 
 /** The path with its links resolved, as far as it exists. */
 export function realPath(path: string): string {
+  // Asking first is several times cheaper than an exception, and every call looks up many paths that are not there.
+  const real = existsSync(path) ? unlessMissing(() => realpathSync.native(path)) : undefined;
   const parent = dirname(path);
-  return (
-    unlessMissing(() => realpathSync.native(path)) ?? (parent === path ? path : join(realPath(parent), basename(path)))
-  );
+  return real ?? (parent === path ? path : join(realPath(parent), basename(path)));
 }
 
 /** Changes whenever the file is written, replaced, made or removed. */

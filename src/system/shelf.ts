@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, fstatSync, openSync, readSync, statSync, truncateSync } from 'node:fs';
+import { appendFileSync, closeSync, openSync, readSync, statSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { makePrivateFolder, PRIVATE_FILE, replacePrivateFile, unlessMissing } from './files.ts';
 
@@ -19,10 +19,11 @@ export class FolderShelf implements Shelf {
   }
 
   read(name: string, start = 0, length = Infinity): Buffer {
-    const file = unlessMissing(() => openSync(join(this.folder, name), 'r'));
+    const wanted = Math.min(length, this.size(name) - start);
+    const file = wanted > 0 ? unlessMissing(() => openSync(join(this.folder, name), 'r')) : undefined;
     if (file === undefined) return Buffer.alloc(0);
     try {
-      const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, fstatSync(file).size - start)));
+      const bytes = Buffer.allocUnsafe(wanted);
       return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, start));
     } finally {
       closeSync(file);

@@ -15,7 +15,7 @@ export function isCredentialStore(path: string, { credentialStores, layout, sett
   if (isEnvFile(path)) return true;
   if (isInside(path, realPath(layout.worktrees))) return false;
   const stores = [...credentialStores, layout.dir, ...(settings.mcpConfigDirs ?? [])];
-  return stores.some((store) => isInside(path, realPath(store)));
+  return stores.some((store) => existsSync(store) && isInside(path, realPath(store)));
 }
 
 /** The top of the git work tree that holds a folder. */
@@ -80,5 +80,6 @@ export function checkFolder(given: string, profile: Profile, editing: boolean): 
 
 /** The folder of a session that has none. */
 export function emptyFolder({ layout }: Profile): string {
-  return realPath(makePrivateFolder(join(layout.state, 'empty')));
+  const folder = join(layout.state, 'empty');
+  return realPath(existsSync(folder) ? folder : makePrivateFolder(folder));
 }
