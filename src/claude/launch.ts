@@ -1,4 +1,5 @@
 import type { Options } from '@anthropic-ai/claude-agent-sdk/core';
+import { LOOP_HEADER } from '../core/completion.ts';
 import type { Effort } from '../core/models.ts';
 import type { Profile } from '../settings/profile.ts';
 import { hashOf } from '../system/hash.ts';
@@ -49,6 +50,10 @@ export function isolatedOptions(
       // With the default, a refused key takes three minutes to fail.
       CLAUDE_CODE_MAX_RETRIES: '2',
       ...profile.childEnv,
+      // The address may be a bridge's own API, which refuses a request that says it comes from a bridge.
+      ...(profile.childEnv.ANTHROPIC_BASE_URL && {
+        ANTHROPIC_CUSTOM_HEADERS: `${profile.childEnv.ANTHROPIC_CUSTOM_HEADERS ?? ''}\n${LOOP_HEADER}: 1`.trim(),
+      }),
       // One turn must not plant notes for later ones.
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
       CLAUDE_CODE_DISABLE_TERMINAL_TITLE: '1',
