@@ -17,13 +17,7 @@ function resumePoint({ session }: ActiveTurn): Resume | undefined {
   return forkOf?.conversation && { conversation: forkOf.conversation, fork: true };
 }
 
-/** A started process for a turn: the session's own, else a resumed one, else a spare. */
-export async function acquireProcess(
-  { pool }: Runtime,
-  turn: ActiveTurn,
-  launch: Launch,
-  tuning: Tuning,
-): Promise<Acquired> {
+async function acquireOnce({ pool }: Runtime, turn: ActiveTurn, launch: Launch, tuning: Tuning): Promise<Acquired> {
   const { id, state } = turn.session;
 
   async function whenReady(process: ClaudeProcess, isBlank: boolean): Promise<Acquired> {
@@ -55,4 +49,20 @@ export async function acquireProcess(
     }
   }
   return whenReady(pool.take(launch, tuning), true);
+}
+
+/** A started process for a turn: the session's own, else a resumed one, else a spare. */
+export async function acquireProcess(
+  runtime: Runtime,
+  turn: ActiveTurn,
+  launch: Launch,
+  tuning: Tuning,
+): Promise<Acquired> {
+  try {
+    return await acquireOnce(runtime, turn, launch, tuning);
+  } catch {
+    turn.signal.throwIfAborted();
+    // Nothing has been sent yet, so a process that died while starting costs only a second try.
+    return acquireOnce(runtime, turn, launch, tuning);
+  }
 }
