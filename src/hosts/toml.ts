@@ -4,6 +4,10 @@ import { type Format, lineEndOf, nested, withValue } from './format.ts';
 /** Tables get a header of their own down to `[mcp_servers.NAME.env]`, as Codex writes them. */
 const HEADERS = { inlineTableStart: 3, bracketSpacing: false };
 
+function isEntry(path: string[]): boolean {
+  return path.length === 2;
+}
+
 function parseToml(text: string): unknown {
   try {
     return parse(text);
@@ -35,12 +39,12 @@ function patched(text: string, path: string[], value: unknown): string {
 function linesOf(text: string, path: string[]): [number, number][] {
   const isWithin = (keys: string[]): boolean => path.every((key, at) => keys[at] === key);
   return parseDocument(text).cst.flatMap((block): [number, number][] => {
-    if (!('items' in block)) return [];
-    const header = block.key.item.value;
-    const statements = block.items.filter((item) => 'key' in item);
-    if (isWithin(header)) return [[block.loc.start.line, (statements.at(-1) ?? block.key).loc.end.line]];
+    const header = 'items' in block ? block.key.item.value : [];
+    const statements = ('items' in block ? block.items : [block]).filter((item) => 'equals' in item);
+    if (isWithin(header)) return [[block.loc.start.line, statements.at(-1)?.loc.end.line ?? block.loc.start.line]];
+    // A dotted key may be all that declares its table, and the entry's tables must stay.
     return statements
-      .filter(({ key }) => key.value.length === 1 && isWithin([...header, ...key.value]))
+      .filter(({ key }) => (isEntry(path) || key.value.length === 1) && isWithin([...header, ...key.value]))
       .map(({ loc }) => [loc.start.line, loc.end.line]);
   });
 }
@@ -59,6 +63,6 @@ function remove(text: string, path: string[]): string {
 
 export const TOML_FORMAT: Format = {
   parse: parseToml,
-  set: (text, path, value) => (path.length === 2 && appended(text, path, value)) || patched(text, path, value),
+  set: (text, path, value) => (isEntry(path) && appended(text, path, value)) || patched(text, path, value),
   remove,
 };

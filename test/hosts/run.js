@@ -71,7 +71,8 @@ async function check(name, { program, startModel, prepare }) {
   try {
     world.model.script([FIRST, LONG.join('\n')]);
     const { install = [], args, env } = prepare(world, model.url);
-    const installed = await world.cli(['install', name, ...install]);
+    // A variable that is passed on by name, and is not set, must arrive empty.
+    const installed = await world.cli(['install', name, '--env', 'CLAUDE_BRIDGE_EFFORT', ...install]);
     assert.equal(installed.code, 0, installed.stderr);
 
     const options = { cwd: world.repo, env: { ...world.env, ...env }, timeout: 240_000, maxBuffer: 2 ** 26 };

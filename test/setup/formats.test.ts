@@ -99,6 +99,7 @@ describe('TOML', () => {
   test('the comments above and below a removed entry stay', () => {
     const entry = '[mcp_servers.claude-bridge]\nargs = [\n  "x",\n]\n\n[mcp_servers."claude-bridge".env]\nA = "1"\n';
     const [above, below] = ['# My servers\n', '# [mcp_servers.old]\n# command = "x"\n\n[tui]\n'];
-    expect(TOML_FORMAT.remove(above + entry + below, path)).toBe(above + below);
+    for (const written of [entry, 'mcp_servers.claude-bridge.command = "x"\n'])
+      expect(TOML_FORMAT.remove(above + written + below, path)).toBe(above + below);
   });
 });
