@@ -65,11 +65,14 @@ export async function pushForms(toolCall: ToolCall, first: ToolAnswer, rights: F
     });
   } catch (error) {
     if (!handBack.signal.aborted) throw error;
-    return await toolCall.resume(sessionId, turn, { waitSeconds: 0 });
   } finally {
     // The next call shows again what is still open.
     for (const form of forms.values()) form.abort();
   }
+  // This returns at once, unless the form was dismissed because its request had just been answered elsewhere.
+  const answer = await toolCall.resume(sessionId, turn);
+  const isDismissed = answer.output.pending?.some(({ requestId }) => forms.has(requestId));
+  return isDismissed ? answer : pushForms(toolCall, answer, rights);
 }
 
 /** From 2026-07-28: the forms are the call's result, and the client calls again with the answers. */

@@ -23,12 +23,14 @@ export function operationsApp({ env, cwd, token }: OperationsOptions): { app: Ho
   const connect = (): ServiceConnection => new ServiceConnection({ env, cwd, role: 'caller', transient: true });
   const connection = connect();
   const mcp = mcpEndpoint({ connection, env, trustsForms: false, seal: createRoundSeal() }, connect);
-  const guards = [tokenGuard(token.value, `Send the token in ${token.file ?? token.variable}.`), bodyGuard()] as const;
+  // Strangers read this, so it has no path of the machine in it.
+  const place = token.file ? "state/token of the bridge's folder" : token.variable;
+  const guards = [tokenGuard(token.value, `Send the token in ${place}.`), bodyGuard()] as const;
   const app = new Hono()
     .onError(errorResponse)
-    .use('/mcp', ...guards)
+    .use('/mcp/*', ...guards)
     .use('/api/*', ...guards)
-    .all('/mcp', (context) => mcp.answer(context))
+    .on('ALL', ['/mcp', '/mcp/'], (context) => mcp.answer(context))
     .route('/api', restApp(connection, env));
   return {
     app,

@@ -25,10 +25,15 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   disk_full: 507,
 };
 
+const HEADERS: Record<number, Record<string, string>> = {
+  401: { 'www-authenticate': 'Bearer' },
+  405: { allow: 'POST' },
+};
+
 export function errorResponse(thrown: unknown): Response {
   const error = describeError(thrown);
   const status = thrown instanceof Refusal ? thrown.status : (STATUSES[error.code] ?? 500);
-  return Response.json({ error }, { status, headers: status === 401 ? { 'www-authenticate': 'Bearer' } : {} });
+  return Response.json({ error }, { status, headers: HEADERS[status] });
 }
 
 /** Nothing for an empty body. The content type is not looked at, because `curl -d` sends a wrong one. */
