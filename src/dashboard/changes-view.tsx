@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { BridgeError } from '../core/errors.ts';
 import { openTurns, type SessionState } from '../core/state.ts';
 import { act, type Output } from './api.ts';
 import { Diff } from './diff.tsx';
@@ -16,6 +17,14 @@ async function wholeDiff(sessionId: string): Promise<Report> {
     report = { ...page, text: report.text + page.text };
   }
   return report;
+}
+
+/** Acts only on what was reviewed. Another client may have acted meanwhile, and a second undo reverses the first. */
+async function actOn(shown: Report, action: Report['action']): Promise<void> {
+  const { sessionId, state, text } = await wholeDiff(shown.sessionId);
+  if (state !== shown.state || text !== shown.text)
+    throw new BridgeError('conflict', 'Nothing was done, because this view was out of date.', 'It is current now.');
+  await act('changes', { sessionId, action });
 }
 
 function whereabouts({ state, changedFiles }: Report): string {
@@ -35,7 +44,7 @@ export function ChangesView({ state }: { state: SessionState }): JSX.Element {
   const { value: report, error, isLoading } = useLoaded(() => wholeDiff(sessionId), [turnCount, progress, actions]);
 
   function perform(action: Report['action']): void {
-    acting.run(() => act('changes', { sessionId, action }).finally(() => setActions(actions + 1)));
+    if (report) acting.run(() => actOn(report, action).finally(() => setActions(actions + 1)));
   }
 
   const disabled = acting.isBusy || isLoading || open.length > 0;

@@ -16,13 +16,15 @@ interface Line {
 }
 
 function linesOf({ hunks }: StructuredPatch): Line[] {
+  // A carriage return is shown only where lines differ in having one.
+  const isCrlf = hunks.every(({ lines }) => lines.every((text) => text.endsWith('\r') || text.startsWith('\\')));
   return hunks.flatMap(({ oldStart, newStart, lines }, position) => {
     let [before, after] = [oldStart, newStart];
     const numbered = lines.map((text): Line => {
       const kind = KINDS[text.charAt(0)] ?? 'remark';
       return {
         kind,
-        text: text.replace(/\r$/, ''),
+        text: isCrlf ? text.replace(/\r$/, '') : text,
         before: kind === 'same' || kind === 'removed' ? before++ : undefined,
         after: kind === 'same' || kind === 'added' ? after++ : undefined,
       };

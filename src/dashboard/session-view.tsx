@@ -60,7 +60,7 @@ function Heading({ state, home }: { state: SessionState; home: string | undefine
           <h1>{printable(name)}</h1>
           <p class="facts">
             <span class={`pill ${status}`} role="status">
-              {turns === 0 ? 'Idle' : STATUS_WORDS[status]}
+              {turns === 0 ? (state.ended ? 'Ended' : 'Attached') : STATUS_WORDS[status]}
             </span>
             {dotted(
               kind === 'live' ? 'live' : tool,

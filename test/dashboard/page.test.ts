@@ -83,7 +83,7 @@ test('a person denies, allows and answers, on a narrow screen', async () => {
 test('a diff is reviewed, applied and undone, a conflict is shown, and a discard is confirmed', async () => {
   const { world, page, bridge, sees, click, open } = await setUp();
   world.model.script([write('né "w".txt', '-- one\ntwo'), 'done', write('other.txt', 'x'), 'done']);
-  await bridge.delegate({ prompt: 'First', worktree: true });
+  const first = await bridge.delegate({ prompt: 'First', worktree: true });
   await open('First');
   await page.getByRole('link', { name: 'Changes' }).click();
   await sees('+-- one');
@@ -93,6 +93,11 @@ test('a diff is reviewed, applied and undone, a conflict is shown, and a discard
   await sees('in your folder');
   expect(world.read('né "w".txt')).toBe('-- one\ntwo');
   await click('Undo');
+  await click('Bring them back');
+  await sees('in your folder');
+  await bridge.changes({ sessionId: first.sessionId, action: 'undo' });
+  await click('Undo');
+  await sees('out of date', '[role=alert]');
   await sees('are undone');
   expect(world.exists('né "w".txt')).toBe(false);
   world.write('né "w".txt', 'mine');

@@ -40,6 +40,7 @@ export function dashboardApp(connection: Connection, token: string): Hono {
   app.use(
     secureHeaders({
       strictTransportSecurity: false,
+      referrerPolicy: 'same-origin',
       xFrameOptions: 'DENY',
       contentSecurityPolicy: {
         defaultSrc: NONE,
