@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { deferred } from '../core/async.ts';
 import type { Environment } from '../core/settings.ts';
 import { table } from '../core/wording.ts';
 import { isLoopback } from '../http/guards.ts';
@@ -43,11 +43,13 @@ Ctrl-C stops it.`;
 
 export async function serve(env: Environment, { host, port, json }: ServeOptions): Promise<void> {
   const server = await startServer(env, process.cwd(), { host, port: parsePort(port) });
-  const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+  const stopped = deferred();
+  // Not `once`: the lock library ends the process itself when it finds no other listener.
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stopped.resolve());
   const { url, apiToken, token } = server;
   if (json) printJson({ url, apiTokenFile: apiToken.file, tokenFile: token.file }, 0);
   else print(welcome(server));
   if (!isLoopback(host)) remark(`Other machines can reach ${host}, and this is plain HTTP: put TLS in front of it.`);
-  await stopped;
+  await stopped.promise;
   await server.close();
 }

@@ -41,6 +41,9 @@ export async function listen(
   app: { fetch: Parameters<typeof getRequestListener>[0] },
   { host = LOOPBACK, port }: { host?: string; port: number },
 ): Promise<Listening> {
+  // Node takes an empty host for every address, and `--host "$UNSET"` must not mean that.
+  if (!host.trim())
+    throw new BridgeError('invalid_input', '--host is empty.', `Leave it out to listen on ${LOOPBACK}.`);
   const answer = getRequestListener(app.fetch);
   const server = createServer({ noDelay: true }, (request, response) => void answer(request, response));
   try {

@@ -10,6 +10,7 @@ import { API_ROUTES, completionsApp, errorResponse } from './api/index.ts';
 import { hostGuard, isLoopback, Refusal } from './guards.ts';
 import { listen, type Listening } from './listen.ts';
 import { operationsApp } from './operations/index.ts';
+import { errorResponse as restError } from './operations/json.ts';
 import { loadToken, type Token } from './tokens.ts';
 
 export interface Server extends Listening {
@@ -41,9 +42,11 @@ export async function startServer(env: Environment, cwd: string, at: { host: str
   const operations = operationsApp({ env, cwd, token });
   const disconnect = (): Promise<unknown> => Promise.all([connection.close(), operations.close()]);
   const app = new Hono()
-    .onError((error, context) => errorResponse(failureOf(error), context))
-    .route('/', completionsApp(connection, apiToken, at.host))
+    .onError((error, context) =>
+      /^\/(?:api|mcp)\b/.test(context.req.path) ? restError(error) : errorResponse(failureOf(error), context),
+    )
     .use(hostGuard(at.host))
+    .route('/', completionsApp(connection, apiToken, at.host))
     .route('/', operations.app)
     .notFound(({ req }) => {
       const hint = `The API has ${API_ROUTES}. An OpenAI client's base URL ends in /v1, and an Anthropic client's does not.`;

@@ -19,12 +19,26 @@ function idsOf(message: Message | undefined, type: string, field: string): unkno
 function checkToolResults(messages: Message[]): void {
   const hint = 'Follow each message that calls tools with one result for each call.';
   for (let index = 0; index <= messages.length; index++) {
-    const calls = new Set(idsOf(messages[index - 1], 'tool_use', 'id'));
+    const ids = idsOf(messages[index - 1], 'tool_use', 'id');
+    const calls = new Set(ids);
+    if (calls.size < ids.length) throw invalid('Two tool calls of one message have the same id.', 'Give each its own.');
     for (const id of idsOf(messages[index], 'tool_result', 'tool_use_id')) {
       if (!calls.delete(id)) throw invalid(`The tool result ${String(id)} answers no open call before it.`, hint);
     }
     if (calls.size > 0) throw invalid(`The tool call ${[...calls].join(', ')} has no result.`, hint);
   }
+}
+
+/** Some providers use one id again in every turn. The API refuses that, and Claude Code drops the later calls. */
+function withUniqueIds(messages: Message[]): Message[] {
+  const uses = new Map<unknown, number>();
+  function renamed(block: Block): Block {
+    if (block.type === 'tool_use') uses.set(block.id, (uses.get(block.id) ?? 0) + 1);
+    const field = isResult(block) ? 'tool_use_id' : 'id';
+    const count = uses.get(block[field]) ?? 0;
+    return count > 1 ? { ...block, [field]: `${String(block[field])}_again${count}` } : block;
+  }
+  return messages.map(({ role, content }) => ({ role, content: content.map(renamed) }));
 }
 
 function isResult({ type }: Block): boolean {
@@ -61,5 +75,5 @@ export function historyOf({ system = '', messages: given }: CompletionRequest): 
   if (messages.at(-1)?.role === 'assistant' && given.findLast(({ role }) => role !== 'system')?.role === 'user')
     throw invalid('The last user message is empty.', 'Give it some text.');
   checkToolResults(messages);
-  return { system: instructions.filter((text) => text.trim()).join('\n\n'), messages };
+  return { system: instructions.filter((text) => text.trim()).join('\n\n'), messages: withUniqueIds(messages) };
 }

@@ -19,8 +19,8 @@ import { thinkingBlock } from '../api/thinking-block.ts';
 import { MessageEncoder } from './encoder.ts';
 import { NoThreads } from './shapes.ts';
 
-// The objects below drop what they do not name. So `cache_control` goes: Claude Code sets three of the four allowed.
-const text = z.object({ type: z.literal('text'), text: z.string(), citations: z.array(z.unknown()).optional() });
+// The objects below drop what they do not name. So `cache_control` goes: the bridge's requests use three of the four allowed.
+const text = z.object({ type: z.literal('text'), text: z.string() });
 
 const source = z.discriminatedUnion(
   'type',

@@ -54,6 +54,13 @@ export function contentOf<Part>(part: z.ZodType<Part>, textType = 'text'): z.Zod
   return z.preprocess(listed, z.array(z.preprocess(withoutNulls, part), 'must be a string or a list of parts'));
 }
 
+const DEEPEST = 200;
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
+}
+
 /** The known parameters, and the names of the others. */
 export function parseBody<Schema extends z.ZodObject>(
   schema: Schema,
@@ -62,6 +69,8 @@ export function parseBody<Schema extends z.ZodObject>(
   const hint = 'docs/api.md lists the parameters.';
   const given = withoutNulls(body);
   if (!isObject(given)) throw new BridgeError('invalid_input', 'The body must be a JSON object.', hint);
+  if (isDeeperThan(DEEPEST, given))
+    throw new BridgeError('invalid_input', `The body is nested over ${DEEPEST} levels deep.`, 'Flatten it.');
   const parsed = schema.safeParse(given, { error: ({ input }) => (input === undefined ? 'is missing' : undefined) });
   if (parsed.success)
     return { params: parsed.data, ignored: Object.keys(given).filter((name) => !Object.hasOwn(schema.shape, name)) };

@@ -3,7 +3,7 @@ import { LOOP_HEADER } from '../../core/completion.ts';
 import type { Connection } from '../../operations/protocol.ts';
 import { anthropicError, anthropicModel, anthropicModels } from '../anthropic/shapes.ts';
 import { MESSAGES } from '../anthropic/messages.ts';
-import { bodyGuard, hostGuard, isLoopback, Refusal, tokenGuard } from '../guards.ts';
+import { bodyGuard, isLoopback, Refusal, tokenGuard } from '../guards.ts';
 import { CHAT } from '../openai/chat.ts';
 import { RecentItems } from '../openai/recent-items.ts';
 import { responsesDialect } from '../openai/responses.ts';
@@ -24,12 +24,11 @@ export function errorResponse(failure: Failure, context: Context): Response {
   return Response.json(body, { status, headers: failure.headers });
 }
 
-/** The completion API under `/v1`, behind a token that opens nothing else. */
+/** The completion API under `/v1`, behind a token that opens nothing else. Whoever mounts it adds the `hostGuard`. */
 export function completionsApp(connection: Connection, token: Token, host: string): Hono {
   const app = new Hono().onError((error, context) => errorResponse(failureOf(error), context));
   app.use(
     '/v1/*',
-    hostGuard(host),
     ({ req }, next) => {
       if (!req.header(LOOP_HEADER)) return next();
       const message = "A bridge's own Claude Code called this API, so the call could go round without end.";

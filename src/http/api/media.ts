@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Block } from '../../core/completion.ts';
+import { decodeText } from '../../system/files.ts';
 
 /** How each kind begins, in base64. Clients often state the wrong kind, which the model's API refuses. */
 const SIGNATURES = {
@@ -29,7 +30,8 @@ export function mediaBlock(base64: string, statedType: string, context: z.Refine
     };
   if (!/^text\/|^application\/(?:json|xml|yaml)/.test(statedType))
     return refuse(context, 'is not a PNG, JPEG, GIF, WebP, PDF or text file');
-  const text = Buffer.from(data, 'base64').toString();
+  const text = decodeText(Buffer.from(data, 'base64'));
+  if (text.includes('\uFFFD')) return refuse(context, 'is text in an encoding other than UTF-8 or UTF-16');
   return { type: 'document', source: { type: 'text', media_type: 'text/plain', data: text } };
 }
 

@@ -93,7 +93,7 @@ export function sharedRequest(
 ): Omit<CompletionRequest, 'messages'> {
   const { model, stream, temperature, top_p, top_k, tool_choice: choice } = params;
   const allowed = typeof choice === 'object' && choice.type === 'allowed_tools' ? choice.tools : undefined;
-  const isOff = asked.effort === 'none' || asked.effort === 'minimal';
+  const level = EFFORTS.find((known) => known === asked.effort);
   return {
     model,
     stream,
@@ -106,8 +106,8 @@ export function sharedRequest(
         input_schema: parameters.type ? parameters : { type: 'object', ...parameters },
       })),
     toolChoice: choiceOf(params),
-    effort: asked.effort === 'none' || asked.effort === 'minimal' ? 'low' : asked.effort,
-    thinking: asked.effort && (isOff ? { type: 'disabled' } : { type: 'adaptive', display: 'summarized' }),
+    effort: asked.effort && (level ?? 'low'),
+    thinking: asked.effort && (level ? { type: 'adaptive', display: 'summarized' } : { type: 'disabled' }),
     format: formatOf(asked.format),
   };
 }

@@ -3,7 +3,6 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ModelCall } from '../../claude/completion/call.ts';
 import type { Delivery } from '../../claude/completion/delivery.ts';
-import { DEFAULT_MODEL } from '../../claude/completion/models.ts';
 import type { CallPlan } from '../../claude/completion/plan.ts';
 import { listingTools } from '../../claude/completion/launch.ts';
 import type { Launch, Tuning } from '../../claude/launch.ts';
@@ -32,12 +31,18 @@ export interface Job {
 function processFor({ runtime: { pool, layout } }: Caller, job: Job): ClaudeProcess {
   const { transcript, listsTools } = job.delivery;
   const launch = listsTools ? listingTools(job.launch, job.plan.tools) : job.launch;
-  const tuning = { model: DEFAULT_MODEL };
+  // Without its variables, which other programs could read from a process that was started with them.
+  const tuning = { ...job.tuning, env: undefined };
   if (!transcript) return listsTools ? pool.start(launch, tuning) : pool.take(launch, tuning);
   const path = join(makePrivateFolder(join(layout.state, 'completions')), `${randomUUID()}.jsonl`);
   writeFileSync(path, transcript.jsonl, { mode: PRIVATE_FILE });
   // Without `resumeSessionAt`, Claude Code takes the last turn for an interrupted one and rewrites it.
-  const options = { ...launch.options, resume: path, resumeSessionAt: transcript.lastMessage };
+  const options = {
+    ...launch.options,
+    systemPrompt: job.plan.system,
+    resume: path,
+    resumeSessionAt: transcript.lastMessage,
+  };
   const process = pool.start({ ...launch, options }, tuning);
   // A process that is ready has read it.
   process.ready.finally(() => rmSync(path, { force: true })).catch(() => {});
@@ -50,7 +55,7 @@ async function attempt(caller: Caller, job: Job, call: ModelCall): Promise<Compl
   const timer = job.delivery.transcript ? undefined : setTimeout(restock, RESTOCK_DELAY_MS.during);
   try {
     await abortable(process.ready, signal);
-    if (plan.system) await abortable(process.instruct(plan.system), signal);
+    if (plan.system !== process.launch.options.systemPrompt) await abortable(process.instruct(plan.system), signal);
     await abortable(process.tune(job.tuning), signal);
     return await call.run(process, job.delivery.prompt, signal);
   } finally {

@@ -78,7 +78,8 @@ export async function complete(
   if (request.isRemote && !billed) throw subscriptionIsPersonal();
   const { turnUsd, dayUsd } = budgetsFor({}, settings, billed);
   const model = modelFor(request.model, settings);
-  const modelId = (models.find(({ alias }) => alias === model)?.id ?? model).replace(/\[1m\]$/, '');
+  const bare = (name: string): string => name.replace(/\[1m\]$/, '');
+  const modelId = bare(models.find(({ alias }) => bare(alias) === bare(model))?.id ?? model);
   const { schema, strict } = request.format ?? {};
   const enforced = schema && strict ? runtime.schemas.compile(schema) : undefined;
 
