@@ -58,7 +58,7 @@ test('streams thinking with its signature, text and calls', async () => {
   expect(api.sent()).toMatchObject({ model: 'claude-sonnet-4-6', thinking, max_tokens: 4000 });
 });
 
-test('runs the tool runner, and keeps thinking in the history', async () => {
+test('runs the tool runner, which falls back from threads, and keeps thinking in the history', async () => {
   api.model.script([{ thinking: 'Hm.', tools: [weather('Oslo')] }, 'Mild.']);
   const tool = betaZodTool({
     name: 'weather',

@@ -102,7 +102,7 @@ test('a resumed transcript gives the same bytes as CLAUDE_CODE_EXTRA_BODY, so a 
     round('a', [text('one'), image], text('And?')),
     round('b', ''),
     [assistant('Done.'), user('Go on.')],
-    round('c', LONG),
+    round('a', LONG),
     [assistant('Done.'), user([image, text('And this?')])],
   ];
   const shared = { system: 'Be brief.', tools: [{ name: 'Read', input_schema: CITY }] };
@@ -112,8 +112,14 @@ test('a resumed transcript gives the same bytes as CLAUDE_CODE_EXTRA_BODY, so a 
   expect(unmarked(long.body.messages.slice(0, 7))).toEqual(unmarked(short.body.messages));
   expect(cachedText(long).startsWith(cachedText(short))).toBe(true);
   expect(cachedText(longer).startsWith(cachedText(long))).toBe(true);
+  expect(long.body.messages.at(-2).content.at(-1)).toMatchObject({ id: 'a_again2', input: { city: 'a' } });
   expect(long.toolResults[0].text === LONG).toBe(true);
   expect(unmarked(longer.body.messages.at(-1))).toEqual(turns[5][1]);
+});
+
+test('it is kept from replacing an old model by the newest', async () => {
+  await create({ model: 'claude-opus-4-1' });
+  expect(api.sent()).toMatchObject({ model: 'claude-opus-4-1', thinking: { type: 'disabled' } });
 });
 
 test('it drops links from a transcript, so they pass in the newest message and are refused in a long history', async () => {

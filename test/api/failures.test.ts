@@ -24,7 +24,8 @@ test.each([
   [{ status: 400, text: 'tools.0: bad schema' }, 400, 'invalid_request_error', 'tools.0: bad schema', 2],
   [{ status: 404 }, 404, 'not_found_error', 'model', 2],
 ])('upstream %j is a %i', async (reply, status, type, words, calls) => {
-  api.model.script(() => reply);
+  // The wait keeps a slow machine from reaching Claude Code's retry.
+  api.model.script(() => ({ ...reply, headers: { 'retry-after': '20' } }));
   const error = await failureOf(api.anthropic.messages.create(HI));
   expect(error).toMatchObject({ status, error: { error: { type, message: expect.stringContaining(words) } } });
   expect(api.model.requests).toHaveLength(calls);
@@ -53,16 +54,23 @@ describe('Claude Code makes up an ending for a broken stream, which reaches the 
   });
 });
 
-test.each([true, false])('a disconnect closes the upstream call (stream: %s)', async (stream) => {
-  api.model.script([stall()]);
-  const abort = new AbortController();
-  const answer = api.post('/v1/chat/completions', { ...HI, stream }, { signal: abort.signal });
-  answer.catch(() => {});
-  await (stream ? answer : expect.poll(() => api.model.requests.length).toBe(1));
-  abort.abort();
-  await expect.poll(() => api.model.requests[0].aborted).toBe(true);
-  await expect.poll(() => api.world.claudes()).toEqual([]);
-});
+test.each([true, false])(
+  'a disconnect closes the upstream call, and books what it cost (stream: %s)',
+  async (stream) => {
+    const spent = async () => (await api.world.cli(['ping', '--json'])).json.spentTodayUsd;
+    const before = await spent();
+    api.model.script([{ ...stall(), usage: { input_tokens: 100_000 } }]);
+    const abort = new AbortController();
+    const answer = api.post('/v1/chat/completions', { ...HI, stream }, { signal: abort.signal });
+    answer.catch(() => {});
+    await (stream ? answer : expect.poll(() => api.model.requests.length).toBe(1));
+    abort.abort();
+    await expect.poll(() => api.model.requests[0].aborted).toBe(true);
+    await expect.poll(() => api.world.claudes()).toEqual([]);
+    // Without a stream, the client cannot know that the model had begun.
+    if (stream) expect((await spent()) - before).toBeGreaterThan(0.1);
+  },
+);
 
 onLinux('a process that dies before any output is replaced once', async () => {
   const dying = () => (killClaude(), { delayMs: 60_000 });
