@@ -127,6 +127,9 @@ export type TurnEventBody =
   | { type: 'agent.reply'; text: string; json?: unknown; sources?: Source[] }
   | ({ type: 'agent.done' } & Outcome);
 
+/** The `turn` of a notice about the session itself, such as a `/clear` in a live session's terminal. Turns count from 1. */
+export const NO_TURN = 0;
+
 export type EventBody = SessionStarted | (TurnEventBody & { turn: number }) | { type: 'session.ended'; reason: string };
 
 /** Something that happened in a session. `seq` counts from 1 without gaps; `at` is an ISO 8601 time. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { badCursor, parseCursor } from '../core/paging.ts';
+import { liveNotices } from '../live/runtime.ts';
 import { defineOperation } from './definition.ts';
 import { cursor, sessionId, waitSeconds } from './inputs.ts';
 import { currentTurn, sessionToRead } from './session-access.ts';
@@ -25,12 +26,9 @@ export const check = defineOperation({
     const place = input.cursor === undefined ? undefined : parseCursor(input.cursor);
     const turn = place ? session.turn(Number(place.version)) : (session.state.turns.at(-1) ?? currentTurn(session));
     if (!turn) throw badCursor(`Session ${session.id} has no turn ${place?.version}.`);
-    return resultOf(
-      session,
-      await waitFor(session, turn, input.waitSeconds ?? 0, context, context.signal),
-      context,
-      place?.offset,
-    );
+    const state = await waitFor(session, turn, input.waitSeconds ?? 0, context, context.signal);
+    const notices = [...state.notices, ...liveNotices(context.runtime, session)];
+    return resultOf(session, { ...state, notices }, context, place?.offset);
   },
   render: renderTurn,
 });

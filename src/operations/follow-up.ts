@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { STARTERS } from '../core/tools.ts';
+import { continueLive } from '../live/start.ts';
 import { continueSession } from '../sessions/start.ts';
 import { defineOperation } from './definition.ts';
 import { background, files, runOptions, schema, sessionId, text } from './inputs.ts';
@@ -27,7 +28,8 @@ export const followUp = defineOperation({
   effect: { grants: STARTERS },
   async run(input, context) {
     const session = sessionToDrive(input.sessionId, context);
-    return answerWith(await session.intake.run(() => continueSession(context, session, input)), input, context);
+    const start = session.state.kind === 'live' ? continueLive : continueSession;
+    return answerWith(await session.intake.run(() => start(context, session, input)), input, context);
   },
   render: renderTurn,
 });

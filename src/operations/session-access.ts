@@ -1,6 +1,8 @@
 import { BridgeError } from '../core/errors.ts';
+import { NO_TURN } from '../core/events.ts';
 import { openTurns, type TurnState } from '../core/state.ts';
 import type { OperationName } from '../core/tools.ts';
+import { checkMayUseTerminal } from '../live/access.ts';
 import { recheckFolder } from '../sessions/place.ts';
 import type { Session } from '../sessions/store/session.ts';
 import { emptyFolder, refusalOf } from '../workspace/folders.ts';
@@ -32,6 +34,9 @@ export function sessionToRead(id: string, context: Pick<Context, 'role' | 'profi
 /** A session that this client could have started itself. Another client's session must not be a way round its own limits. */
 export function sessionToDrive(id: string, context: Context): Session {
   const session = sessionToRead(id, context);
+  // The person chose the terminal's folder, whichever it is.
+  if (session.state.kind === 'live' && context.role === 'person') return session;
+  if (session.state.kind === 'live') checkMayUseTerminal(context.profile.settings);
   checkOffered(session.state.grant.tool, context);
   recheckFolder(session.state.cwd, session.state.grant, context.profile);
   return session;
@@ -41,5 +46,10 @@ export function sessionToDrive(id: string, context: Context): Session {
 export function currentTurn({ id, state }: Session): TurnState {
   const turn = openTurns(state)[0] ?? state.turns.at(-1);
   if (turn) return turn;
+  // A live session is there before its first message.
+  if (state.kind === 'live') {
+    const blank = { text: '', notices: [], pending: [], changedFiles: [], costUsd: 0 };
+    return { ...blank, turn: NO_TURN, status: 'completed', activeAt: state.createdAt };
+  }
   throw new BridgeError('session_unavailable', `Session ${id} has no turns yet.`, 'Send it a follow-up.');
 }

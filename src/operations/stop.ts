@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { cancelled } from '../core/errors.ts';
+import { terminalsOf } from '../live/runtime.ts';
 import { defineOperation } from './definition.ts';
 import { sessionId } from './inputs.ts';
 import { currentTurn, sessionToRead } from './session-access.ts';
@@ -27,6 +28,7 @@ export const stop = defineOperation({
       await turns.stop((turn) => turn.session.id === session.id, cancelled('The turn was stopped.'));
       if (input.end) {
         await pool.reclaim(session.id);
+        if (session.state.kind === 'live') await terminalsOf(context.runtime).find(session.id)?.end('stopped');
         if (!session.state.ended) session.append({ type: 'session.ended', reason: 'stopped' });
       }
     } finally {

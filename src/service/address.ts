@@ -30,16 +30,21 @@ function ownFolder(path: string): string {
 }
 
 /** `renew` is for a starting service: a pipe name that was used before may have been taken by someone else. */
-export function addressOf({ state }: Layout, renew = false): Address {
+export function addressOf({ state }: Layout, renew = false, name = 'service'): Address {
   if (process.platform === 'win32') {
-    const file = join(makePrivateFolder(state), 'service.token');
+    const file = join(makePrivateFolder(state), `${name}.token`);
     if (renew) replacePrivateFile(file, randomBytes(32).toString('hex'));
     const token = readText(file) ?? randomBytes(32).toString('hex');
     return { path: String.raw`\\.\pipe\claude-bridge-` + hashOf(token), token };
   }
   const folder = ownFolder(realPath(state));
-  const path = join(folder, 'service.sock');
+  const path = join(folder, `${name}.sock`);
   if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) return { path };
   // Not TMPDIR, which differs between hosts.
-  return { path: join(ownFolder(`/tmp/claude-bridge-${process.getuid?.()}`), `${hashOf(folder, 16)}.sock`) };
+  return { path: join(ownFolder(`/tmp/claude-bridge-${process.getuid?.()}`), `${hashOf(path, 16)}.sock`) };
+}
+
+/** Where a starting service listens for attached terminals, which speak HTTP. */
+export function terminalAddressOf(layout: Layout): Address {
+  return addressOf(layout, true, 'live');
 }

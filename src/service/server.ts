@@ -3,12 +3,13 @@ import { chmodSync, rmSync, statSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { deferred } from '../core/async.ts';
 import { type Environment, SETTINGS } from '../core/settings.ts';
+import { TerminalEndpoint } from '../live/endpoint.ts';
+import { LiveRuntime } from '../live/runtime.ts';
 import { keepSweeping } from '../sessions/retention.ts';
-import { Runtime } from '../sessions/runtime.ts';
 import { layoutOf } from '../settings/layout.ts';
 import { loadSettings } from '../settings/load.ts';
 import { PRIVATE_FILE } from '../system/files.ts';
-import { type Address, addressOf } from './address.ts';
+import { type Address, addressOf, terminalAddressOf } from './address.ts';
 import { currentBuild } from './build.ts';
 import { DebugLog } from './debug-log.ts';
 import { dial } from './dial.ts';
@@ -42,7 +43,7 @@ export class Service {
   #isOutdated = false;
 
   private constructor(
-    private readonly runtime: Runtime,
+    private readonly runtime: LiveRuntime,
     private readonly address: Address,
     env: Environment,
   ) {
@@ -54,8 +55,9 @@ export class Service {
     const layout = layoutOf(env);
     const running = await dial(addressOf(layout));
     if (running) return void running.destroy();
-    const service = new Service(new Runtime(layout), addressOf(layout, true), env);
+    const service = new Service(new LiveRuntime(layout, terminalAddressOf(layout).path), addressOf(layout, true), env);
     await service.#listen();
+    service.#tend();
     void keepSweeping(service.runtime, env, service.#stopping.signal, (error) => service.log.fault(error));
     return service;
   }
@@ -78,10 +80,19 @@ export class Service {
   async #listen(): Promise<void> {
     const { path, token } = this.address;
     if (!token) rmSync(path, { force: true });
+    if (!token) rmSync(this.runtime.terminals.socketPath, { force: true });
+    await new TerminalEndpoint(this.runtime.terminals).listen();
     await once(this.#server.listen(path), 'listening');
     if (!token) chmodSync(path, PRIVATE_FILE);
     this.#socketInode = this.#inode();
-    setInterval(() => this.#leaveIfUnneeded(), TICK_MS);
+    setInterval(() => {
+      this.#tend();
+      this.#leaveIfUnneeded();
+    }, TICK_MS);
+  }
+
+  #tend(): void {
+    if (!this.#stopping.signal.aborted) this.runtime.terminals.tend((error) => this.log.fault(error));
   }
 
   #inode(): number | undefined {
@@ -97,9 +108,11 @@ export class Service {
   }
 
   #leaveIfUnneeded(): void {
-    if (this.#hasWork || this.#peers.size > 0) this.#usedAt = Date.now();
+    // An attached terminal keeps the service up, but not from making way for a newer one: it reconnects.
+    const isWanted = this.#peers.size > 0 || this.runtime.terminals.hasConnected;
+    if (this.#hasWork || isWanted) this.#usedAt = Date.now();
     if (this.#hasWork) return;
-    const isIdle = this.#peers.size === 0 && Date.now() - this.#usedAt >= idleSecondsOf(this.#lastClientEnv) * 1000;
+    const isIdle = !isWanted && Date.now() - this.#usedAt >= idleSecondsOf(this.#lastClientEnv) * 1000;
     if (isIdle || this.#isOutdated || !this.#isReachable()) void this.stop();
   }
 

@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { openClaude } from '../../test/live/terminal.js';
+import { completed, interleave, ROUNDS, within } from '../measure.js';
+
+const TURNS = { rounds: ROUNDS * 3, pauseMs: 300 };
+
+/** From Enter to the reply on the screen. */
+async function typedTurn(terminal, text) {
+  await terminal.draft(text);
+  await sleep(100);
+  const start = performance.now();
+  terminal.press('\r');
+  await terminal.sees(`echo: ${text}`);
+  return performance.now() - start;
+}
+
+/** From the start of the process to its prompt. */
+async function startUp(world) {
+  const start = performance.now();
+  const terminal = await openClaude(world);
+  const ms = performance.now() - start;
+  await sleep(1000);
+  await terminal.quit();
+  return ms;
+}
+
+export default async function live(newWorld) {
+  const [world, plain] = [await newWorld(), await newWorld()];
+  const terminal = await openClaude(world);
+  const { sessionId } = (await world.cli(['attach', '--json'])).json;
+  const bridge = await world.connect();
+  const reply = await interleave(
+    {
+      typed: (round) => typedTurn(terminal, `typed ${round}`),
+      sent: async (round) => void completed(await bridge.followUp({ sessionId, prompt: `sent ${round}` })),
+    },
+    TURNS,
+  );
+  await terminal.quit();
+
+  const started = await interleave({ plain: () => startUp(plain), installed: () => startUp(world) });
+  const [without, unattached] = [await openClaude(plain), await openClaude(world)];
+  const turn = await interleave(
+    {
+      plain: (round) => typedTurn(without, `typed ${round}`),
+      installed: (round) => typedTurn(unattached, `typed ${round}`),
+    },
+    TURNS,
+  );
+  return [
+    within('`follow_up` to a live session', reply.sent, reply.typed, 'typing it there', 1.2),
+    within('Start-up of an unattached session', started.installed, started.plain, 'no plugin', 1.05),
+    within('A turn of an unattached session', turn.installed, turn.plain, 'no plugin', 1.05),
+  ];
+}

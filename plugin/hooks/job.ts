@@ -1,0 +1,201 @@
+import type { ApiContentBlock, SessionAppendInput, TurnCompleteInput, TurnStepResult } from 'claude-code';
+import { Bell, type Engine, type Fetch } from './engine.ts';
+import type { Link } from './link.ts';
+import type { Command, Ending, JobNews, ToolBlock, Verdict } from './protocol.js';
+
+const OUTPUT_CHARS = 4000;
+const ENTRY_MS = 500;
+
+function textOf(content: unknown): string {
+  if (!Array.isArray(content)) return typeof content === 'string' ? content : '';
+  return content.map((block: { text?: string }) => block.text ?? '').join('\n');
+}
+
+function toolBlock(block: ApiContentBlock): ToolBlock | undefined {
+  const { type, id, name, input, tool_use_id: useId, content, is_error: failed } = block as Record<string, unknown>;
+  if (type === 'tool_use') return { type, id: String(id), name: String(name), input };
+  if (type !== 'tool_result') return undefined;
+  return {
+    type,
+    tool_use_id: String(useId),
+    content: textOf(content).slice(0, OUTPUT_CHARS),
+    is_error: failed === true,
+  };
+}
+
+/** One message from the bridge. It tells its own turns and subagents from the person's, and reports only its own. */
+export class Job {
+  readonly id: string;
+  readonly #bell = new Bell();
+  #ending?: Ending;
+  /** The message has been handed to Claude Code, which has not yet started its turn. */
+  isEntering = false;
+  /** Why the model's last request failed. */
+  failure?: { kind: string; text: string };
+  #isCancelled = false;
+  /** The newest prompt of the main conversation is this job's, so the next turn is too. */
+  #isNext = false;
+  #turnId?: string;
+  #answer?: string;
+  #wasPaused = false;
+  #wasRefused = false;
+  #costUsd = 0;
+  readonly #agents = new Set<string>();
+  /** Background subagents whose results have not come back. The answer is the one after those. */
+  readonly #awaited = new Set<string>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly link: Link,
+    private readonly message: Extract<Command, { type: 'send' }>,
+  ) {
+    this.id = message.job;
+  }
+
+  tell(news: JobNews): void {
+    this.link.report({ ...news, job: this.id });
+  }
+
+  cancel(): void {
+    this.#isCancelled = true;
+    this.#bell.ring();
+  }
+
+  /** Whether the main loop's running turn, or a subagent, is this job's. */
+  owns(agentId: string | undefined): boolean {
+    return agentId === undefined ? this.#turnId !== undefined : this.#agents.has(agentId);
+  }
+
+  async run(terminal: { isInTurn: boolean; isPaused: boolean }): Promise<Ending> {
+    // A terminal that was suspended reads its commands late, when the caller has long been told that they failed.
+    await this.link.call('report', { reports: [{ type: 'accepted', job: this.id }] });
+    if (terminal.isInTurn) this.tell({ type: 'activity', text: "Waiting for the person's own turn to end" });
+    // Claude Code would queue the message too, but then it could not be taken back.
+    await this.#bell.until(() => !terminal.isInTurn || this.#isCancelled);
+    if (this.#isCancelled) return { how: 'stopped' };
+    this.isEntering = true;
+    const reason = await this.engine.submit(this.message.text);
+    if (reason !== undefined)
+      return this.#ending ?? (terminal.isPaused ? { how: 'paused', wasSent: false } : { how: 'dropped', reason });
+    await this.#bell.until(() => this.#ending !== undefined || this.#isCancelled);
+    // A prompt that is on its way in can only be aborted once its turn has started.
+    while (this.isEntering && !this.#ending) {
+      await this.engine.sleep(ENTRY_MS);
+      if (!terminal.isInTurn) break;
+    }
+    return this.#ending ?? this.#stop();
+  }
+
+  /** The last word before the message enters. Returns why it may not. */
+  objection(mode = 'unknown'): string | undefined {
+    if (this.#isCancelled) this.#end({ how: 'stopped' });
+    else if (this.message.modes?.includes(mode) === false) this.#end({ how: 'held', mode });
+    else return undefined;
+    return this.#isCancelled ? 'Its sender cancelled this message.' : `Its sender may not use ${mode} mode.`;
+  }
+
+  rowAdded({ door, origin, agentId, message }: SessionAppendInput, pluginName: string): void {
+    if (door === 'response' || door === 'tool-result') {
+      for (const block of this.owns(agentId) ? message.content.map(toolBlock) : [])
+        if (block) this.tell({ type: 'tool', block, subagent: agentId !== undefined });
+      return;
+    }
+    if (agentId !== undefined) return;
+    const text = origin.kind === 'task-notification' ? textOf(message.content) : '';
+    const returned = [...this.#awaited].filter((id) => text.includes(id));
+    for (const id of returned) this.#awaited.delete(id);
+    if (door === 'prompt') {
+      const isMessage = this.isEntering && origin.kind === 'plugin' && 'name' in origin && origin.name === pluginName;
+      this.#isNext ||= isMessage || returned.length > 0;
+    } else if (this.#turnId === undefined) this.#endIfAnswered();
+    else if (origin.kind === 'composer' || origin.kind === 'bridge') this.tell({ type: 'steered' });
+  }
+
+  async turnStarted(turnId: string): Promise<void> {
+    if (!this.#isNext) return;
+    this.#turnId = turnId;
+    if (this.isEntering) {
+      this.tell({ type: 'started' });
+      this.#costUsd = await this.engine.costUsd();
+    }
+    this.#isNext = this.isEntering = false;
+    this.#bell.ring();
+  }
+
+  agentStarted(id: string, isAwaited: boolean): void {
+    this.#agents.add(id);
+    if (isAwaited) this.#awaited.add(id);
+  }
+
+  /** Told of the person's responses too, whose cost is not this job's. */
+  async responded({ usage, toolUses }: TurnStepResult, agentId: string | undefined, isOwn: boolean): Promise<void> {
+    const total = await this.engine.costUsd();
+    const costUsd = Math.max(0, total - this.#costUsd);
+    this.#costUsd = total;
+    const subagent = agentId !== undefined;
+    if (isOwn)
+      this.tell({ type: 'response', tokens: usage ?? undefined, costUsd, subagent, callsTools: toolUses.length > 0 });
+  }
+
+  cleared(): void {
+    if (this.#turnId !== undefined || this.#answer !== undefined) this.#end({ how: 'cleared' });
+  }
+
+  paused(): void {
+    this.#wasPaused = this.#turnId !== undefined;
+  }
+
+  turnEnded({ turnId, reason, answer }: TurnCompleteInput): void {
+    if (turnId !== this.#turnId) return this.#bell.ring();
+    this.#turnId = undefined;
+    if (this.#wasPaused) this.#end({ how: 'paused', wasSent: true });
+    else if (reason === 'aborted' || this.#wasRefused) this.#end({ how: 'stopped' });
+    else if (reason === 'refusal') this.#end({ how: 'failed', kind: reason, text: 'The model declined to answer.' });
+    else if (reason === 'error')
+      this.#end({ how: 'failed', text: 'The request to the model failed.', ...this.failure });
+    else this.#answer = answer;
+    if (this.#awaited.size > 0) this.tell({ type: 'activity', text: 'Waiting for a background subagent' });
+    this.#endIfAnswered();
+  }
+
+  /** The remote answer to a dialog that is open in the terminal. Nothing if that was answered first. */
+  async ask(tool: string, input: unknown, fetch: Fetch, closed: AbortSignal): Promise<Verdict | undefined> {
+    const request = { job: this.id, id: crypto.randomUUID(), tool, input: input as Record<string, unknown> };
+    const turnId = this.#turnId;
+    // "No" in the dialog ends the turn, and Claude Code then reports an empty answer.
+    const noteRefusal = (): void => void (this.#wasRefused ||= turnId !== undefined && turnId === this.#turnId);
+    closed.addEventListener('abort', noteRefusal);
+    try {
+      for (;;) {
+        const { isOpen, verdict } = await this.link.call('ask', request, fetch);
+        if (!isOpen) return verdict;
+      }
+    } catch {
+      return undefined;
+    } finally {
+      closed.removeEventListener('abort', noteRefusal);
+    }
+  }
+
+  #end(ending: Ending): void {
+    this.#ending ??= ending;
+    this.#bell.ring();
+  }
+
+  #endIfAnswered(): void {
+    if (this.#answer !== undefined && this.#awaited.size === 0 && !this.#isNext)
+      this.#end({ how: 'answered', text: this.#answer });
+  }
+
+  async #stop(): Promise<Ending> {
+    const { engine } = this;
+    // Either may have ended by itself meanwhile.
+    if (this.#turnId !== undefined) await engine.abort(this.#turnId).catch(() => {});
+    for (const id of this.#awaited) await engine.stopAgent(id).catch(() => {});
+    // An aborted prompt stays in the conversation unmarked, and would be read as part of the next one.
+    const start = JSON.stringify(this.message.text.slice(0, 80));
+    await engine.tellModel(`The message that begins ${start} was cancelled. Do not go on with it unless asked to.`);
+    await this.#bell.until(() => this.#turnId === undefined);
+    return { how: 'stopped' };
+  }
+}

@@ -1,0 +1,59 @@
+import { Bell, type Engine, type Fetch } from './engine.ts';
+import type { Invitation, Report, Routes } from './protocol.js';
+
+/** Well above the time for which the service holds a request. */
+const TIMEOUT_MS = 60_000;
+
+/** One connection to the service. Nothing is ever sent twice: after any failure the link is over, on both sides. */
+export class Link {
+  isOpen = true;
+  #id?: string;
+  #outbox: Report[] = [];
+  readonly #bell = new Bell();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly invitation: Invitation,
+  ) {}
+
+  async open(conversation: string): Promise<void> {
+    ({ link: this.#id } = await this.call('hello', { protocol: 1, conversation }));
+    this.#sendReports().catch(() => this.close());
+  }
+
+  close(): void {
+    this.isOpen = false;
+    this.#bell.ring();
+  }
+
+  async call<Path extends keyof Routes>(
+    path: Path,
+    request: Routes[Path]['request'],
+    fetch: Fetch = this.engine.fetch,
+  ): Promise<Routes[Path]['answer']> {
+    const { socketPath, key } = this.invitation;
+    const body = JSON.stringify({ ...request, key, link: this.#id });
+    const response = await fetch(`http://claude-bridge/${path}`, {
+      method: 'POST',
+      body,
+      socketPath,
+      timeoutMs: TIMEOUT_MS,
+    });
+    if (!response.ok) throw new Error(response.text);
+    return JSON.parse(response.text) as Routes[Path]['answer'];
+  }
+
+  /** Never makes the terminal wait. Reports keep their order, and those that pile up travel together. */
+  report(report: Report): void {
+    if (this.isOpen) this.#outbox.push(report);
+    this.#bell.ring();
+  }
+
+  async #sendReports(): Promise<void> {
+    for (;;) {
+      await this.#bell.until(() => this.#outbox.length > 0 || !this.isOpen);
+      if (!this.isOpen) return;
+      await this.call('report', { reports: this.#outbox.splice(0) });
+    }
+  }
+}

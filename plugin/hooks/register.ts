@@ -1,0 +1,142 @@
+import type { EngineInterface, Register } from 'claude-code';
+import type { Engine } from './engine.ts';
+import { Terminal } from './terminal.ts';
+
+async function invitationFolder($: EngineInterface): Promise<string> {
+  const home = (await $.env.get('USERPROFILE')) ?? (await $.env.get('HOME'));
+  return `${(await $.env.get('CLAUDE_CONFIG_DIR')) || `${home}/.claude`}/claude-bridge`;
+}
+
+function engineOf($: EngineInterface, folder: string): Engine {
+  return {
+    fetch: (url, init) => $.http.fetch(url, init),
+    sleep: (ms) => $.clock.sleep(ms),
+    async invitation(conversation) {
+      const path = `${folder}/${conversation}.json`;
+      return (await $.fs.exists(path)) ? $.fs.read(path) : undefined;
+    },
+    conversation: () => $.session.id(),
+    costUsd: async () => (await $.session.usage()).cost?.usd ?? 0,
+    showStatus: (text) => $.ui.status(text),
+    submit: async (text) => (await $.prompt.submit({ text, asUser: true })).drop,
+    abort: (turnId) => $.turn.abort({ turnId }),
+    stopAgent: (id) => $.tool.call({ tool: 'TaskStop', task_id: id }),
+    tellModel: (text) => $.session.append({ message: { type: 'user', content: [{ type: 'text', text }] } }),
+  };
+}
+
+// Tool calls are read from the conversation's rows: a hook on `tool.call` changes how some tools run, attached or not.
+export const register: Register = (on) => {
+  let terminal: Terminal | undefined;
+
+  on('session.start', ($, event, next) => {
+    if (!event.isInteractive) return next(event);
+    $.clock.after(1, async () => {
+      terminal = new Terminal(engineOf($, await invitationFolder($)));
+      // It ends when the plugin is unloaded.
+      await terminal.keepLinked().catch(() => {});
+    });
+    return next(event);
+  });
+
+  on('session.state', (_$, event, next) => {
+    terminal?.stateChanged(event);
+    return next(event);
+  });
+
+  on('session.stop', (_$, event, next) => {
+    if (terminal) terminal.isPaused = true;
+    terminal?.job?.paused();
+    return next(event);
+  });
+
+  on('session.end', async ($, event, next) => {
+    await terminal?.ended(event.reason, (url, init) => $.http.fetch(url, init));
+    return next(event);
+  });
+
+  on('classic.SessionStart', { source: 'clear' }, (_$, event, next) => {
+    terminal?.cleared(event.session_id);
+    return next(event);
+  });
+
+  // A plugin does not hear its own prompts here.
+  on('prompt.submit', async (_$, event, next) => {
+    const current = terminal;
+    if (!current) return next(event);
+    if (event.origin.kind === 'composer') current.isPaused = false;
+    current.otherPrompts++;
+    return next(event).finally(() => current.otherPrompts--);
+  });
+
+  on('classic.UserPromptSubmit', (_$, event, next) => {
+    const job = terminal?.otherPrompts === 0 ? terminal.job : undefined;
+    const block = job?.isEntering ? job.objection(event.permission_mode) : undefined;
+    return block === undefined ? next(event) : { block };
+  });
+
+  on('session.append', { door: ['prompt', 'delivery', 'response', 'tool-result'] }, ($, event, next) => {
+    terminal?.job?.rowAdded(event, $.plugin.name);
+    return next(event);
+  });
+
+  on('turn.start', async (_$, event, next) => {
+    if (!terminal || event.agentId !== undefined) return next(event);
+    terminal.isInTurn = true;
+    await terminal.job?.turnStarted(event.turnId);
+    return next(event);
+  });
+
+  on('turn.step', async function* (_$, event, next) {
+    const job = terminal?.job;
+    if (!job) return yield* next(event);
+    const isOwn = job.owns(event.agentId);
+    const response = next(event);
+    let fresh = true;
+    for await (const chunk of response) {
+      if (chunk.kind === 'text' && isOwn && event.agentId === undefined) {
+        job.tell({ type: 'text', text: chunk.text, fresh });
+        fresh = false;
+      }
+      yield chunk;
+    }
+    const result = await response.result;
+    await job.responded(result, event.agentId, isOwn);
+    return result;
+  });
+
+  on('turn.complete', (_$, event, next) => {
+    if (!terminal || event.agentId !== undefined) return next(event);
+    terminal.isInTurn = false;
+    terminal.job?.turnEnded(event);
+    return next(event);
+  });
+
+  on('agent.spawn', async (_$, event, next) => {
+    const job = terminal?.job?.owns(event.parentAgentId) ? terminal.job : undefined;
+    const spawned = await next(event);
+    const isAwaited = event.background && event.parentAgentId === undefined && !event.isTeammate;
+    if (spawned.agentId) job?.agentStarted(spawned.agentId, isAwaited);
+    return spawned;
+  });
+
+  on('classic.StopFailure', (_$, event, next) => {
+    const text = event.last_assistant_message ?? event.error_details ?? event.error;
+    if (terminal?.job && event.agent_id === undefined) terminal.job.failure = { kind: event.error, text };
+    return next(event);
+  });
+
+  on('classic.PermissionRequest', async ($, event, next) => {
+    const job = terminal?.job;
+    // The person's own hooks come first.
+    const own = await next(event);
+    if (own.decision || !job?.owns(event.agent_id)) return own;
+    const decision = await job.ask(
+      event.tool_name,
+      event.tool_input,
+      (url, init) => $.http.fetch(url, init),
+      next.signal,
+    );
+    return decision ? { ...own, decision } : own;
+  });
+};

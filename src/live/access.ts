@@ -1,0 +1,43 @@
+// Who may drive a terminal. It runs with the person's own permissions, which the bridge cannot narrow: so a caller
+// whose settings allow less is refused.
+import { BridgeError } from '../core/errors.ts';
+import type { Grant, PermissionMode } from '../core/grant.ts';
+import { regrant } from '../core/policy.ts';
+import type { Settings } from '../core/settings.ts';
+import { DEFAULT_TOOLS, intersect } from '../core/tools.ts';
+
+/** The most that a terminal may be able to do. */
+export const LIVE_GRANT: Grant = { tool: 'delegate', mode: 'bypassPermissions', tools: 'default', denied: [] };
+
+const ASKING_MODES = ['plan', 'default', 'dontAsk'];
+
+/** Claude Code's own permission modes that each ceiling covers. Nothing stands for all of them. */
+const MODES_UNDER: Record<PermissionMode, string[] | undefined> = {
+  plan: [],
+  default: ASKING_MODES,
+  acceptEdits: [...ASKING_MODES, 'acceptEdits', 'auto'],
+  bypassPermissions: undefined,
+};
+
+export function modesFor(settings: Settings): string[] | undefined {
+  return MODES_UNDER[regrant(LIVE_GRANT, settings).mode];
+}
+
+export function checkMayUseTerminal(settings: Settings): void {
+  const { mode, tools } = regrant(LIVE_GRANT, settings);
+  if (String(intersect(DEFAULT_TOOLS.delegate, tools)) === String(DEFAULT_TOOLS.delegate)) return;
+  const setting = mode === 'plan' ? 'PERMISSION_MODE' : 'DELEGATE_TOOLS';
+  throw new BridgeError(
+    'not_permitted',
+    `A live session has all of its terminal's tools, and CLAUDE_BRIDGE_${setting} allows this client fewer.`,
+    'Start a session of your own. Only the person can change the setting.',
+  );
+}
+
+export function modeRefusal(mode: string): BridgeError {
+  return new BridgeError(
+    'not_permitted',
+    `The terminal is in ${mode} mode, which is above this client's ceiling.`,
+    'The person can switch modes there with Shift+Tab, or raise CLAUDE_BRIDGE_PERMISSION_MODE or ALLOW_BYPASS.',
+  );
+}
