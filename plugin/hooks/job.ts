@@ -47,7 +47,7 @@ export class Job {
   constructor(
     private readonly engine: Engine,
     private readonly link: Link,
-    private readonly message: Extract<Command, { type: 'send' }>,
+    readonly message: Extract<Command, { type: 'send' }>,
   ) {
     this.id = message.job;
   }

@@ -3,7 +3,7 @@ import type { Engine } from './engine.ts';
 import { Terminal } from './terminal.ts';
 
 async function invitationFolder($: EngineInterface): Promise<string> {
-  const home = (await $.env.get('USERPROFILE')) ?? (await $.env.get('HOME'));
+  const home = await ((await $.session.info()).platform === 'windows' ? $.env.get('USERPROFILE') : $.env.get('HOME'));
   return `${(await $.env.get('CLAUDE_CONFIG_DIR')) || `${home}/.claude`}/claude-bridge`;
 }
 
@@ -70,8 +70,9 @@ export const register: Register = (on) => {
   });
 
   on('classic.UserPromptSubmit', (_$, event, next) => {
-    const job = terminal?.otherPrompts === 0 ? terminal.job : undefined;
-    const block = job?.isEntering ? job.objection(event.permission_mode) : undefined;
+    const job = terminal?.job;
+    const isJobs = job?.isEntering && (terminal?.otherPrompts === 0 || event.prompt === job.message.text);
+    const block = isJobs ? job.objection(event.permission_mode) : undefined;
     return block === undefined ? next(event) : { block };
   });
 

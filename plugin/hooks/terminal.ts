@@ -42,7 +42,7 @@ export class Terminal {
     const { job } = this;
     const wasWaiting = this.#state.status === 'waiting';
     this.#state = state;
-    if (job && state.waitingFor) job.tell({ type: 'activity', text: `Waiting in the terminal: ${state.waitingFor}` });
+    this.#tellOfDialog();
     if (!job || !wasWaiting) return;
     this.engine.sleep(DIALOG_GAP_MS).then(
       () => this.#state.status === 'waiting' || job.tell({ type: 'dialogs_closed' }),
@@ -59,6 +59,11 @@ export class Terminal {
     if (reason === 'clear') return this.job?.cleared();
     this.#invited = undefined;
     await this.#link?.call('report', { reports: [{ type: 'ended', reason }] }, fetch).catch(() => {});
+  }
+
+  #tellOfDialog(): void {
+    const { waitingFor } = this.#state;
+    if (waitingFor) this.job?.tell({ type: 'activity', text: `Waiting in the terminal: ${waitingFor}` });
   }
 
   async #findInvitation(conversation: string): Promise<Invitation | undefined> {
@@ -92,6 +97,7 @@ export class Terminal {
     // A cancelled job may still be winding down, and two waiting prompts would be merged.
     this.#jobs = this.#jobs.then(async () => {
       this.job = job;
+      this.#tellOfDialog();
       const ending = await job
         .run(this)
         .catch((error: unknown) => ({ how: 'dropped', reason: String(error) }) as const);

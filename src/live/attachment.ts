@@ -89,6 +89,7 @@ export class Attachment {
   /** Logs a notice now. Between turns, the next result carries it too. */
   announce(notice: string): void {
     if (this.turn) return this.turn.active.notice(notice);
+    if (this.record.untold.at(-1) === notice) return;
     this.record.untold = [...new Set([...this.record.untold, notice])];
     this.#save();
     this.#append({ type: 'agent.progress', turn: NO_TURN, notice });

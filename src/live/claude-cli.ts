@@ -61,14 +61,22 @@ function isSameFile(first: string, second: string): boolean {
   }
 }
 
+interface InstalledPlugin {
+  id: string;
+  version: string;
+  enabled: boolean;
+  isCurrent: boolean;
+}
+
+export async function installedPlugin(profile: Profile): Promise<InstalledPlugin | undefined> {
+  const plugins = JSON.parse(await claude(profile, 'plugin', 'list', '--json')) as InstalledPlugin[];
+  const found = plugins.find(({ id }) => id === PLUGIN_ID);
+  return found && { ...found, isCurrent: found.version === manifest.version };
+}
+
 /** Makes sure that this release's plugin is installed and on. Returns what that took, if anything. */
 export async function installPlugin(profile: Profile): Promise<'Installed' | 'Updated' | 'Enabled' | undefined> {
-  const plugins = JSON.parse(await claude(profile, 'plugin', 'list', '--json')) as {
-    id: string;
-    version: string;
-    enabled: boolean;
-  }[];
-  const found = plugins.find(({ id }) => id === PLUGIN_ID);
+  const found = await installedPlugin(profile);
   const copy = copyPlugin(profile);
   if (!found) {
     await claude(profile, 'plugin', 'marketplace', 'add', copy.marketplace);
@@ -76,7 +84,7 @@ export async function installPlugin(profile: Profile): Promise<'Installed' | 'Up
     return 'Installed';
   }
   if (!found.enabled) await claude(profile, 'plugin', 'enable', PLUGIN_ID);
-  if (found.version === manifest.version) return found.enabled ? undefined : 'Enabled';
+  if (found.isCurrent) return found.enabled ? undefined : 'Enabled';
   await claude(profile, 'plugin', 'update', PLUGIN_ID);
   return 'Updated';
 }

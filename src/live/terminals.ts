@@ -11,6 +11,10 @@ import { Attachment, type AttachmentRecord, type ModTarget, RECORD_FILE } from '
 
 export const EXITED = 'Claude Code exited';
 
+function hasExited({ record: { mod } }: Attachment): boolean {
+  return mod !== undefined && !isRunning(mod.process);
+}
+
 /** The terminals that are attached. */
 export class Terminals {
   readonly #attachments = new Map<string, Attachment>();
@@ -51,9 +55,8 @@ export class Terminals {
     if (!this.#isRestored) this.#restore(report);
     this.#isRestored = true;
     for (const [id, attachment] of this.#attachments) {
-      const { mod } = attachment.record;
       if (attachment.isEnded) this.#attachments.delete(id);
-      else if (mod && !isRunning(mod.process)) attachment.end(EXITED).catch(report);
+      else if (hasExited(attachment)) attachment.end(EXITED).catch(report);
       else if (attachment.link?.isSilent) attachment.link.close();
     }
   }
@@ -63,7 +66,8 @@ export class Terminals {
       try {
         const record = JSON.parse(readText(join(this.#folder, id, RECORD_FILE)) ?? '') as AttachmentRecord;
         const attachment = this.#add(this.runtime.store.get(id), record);
-        attachment.announce("The bridge's service was restarted. The terminal stayed attached.");
+        if (!hasExited(attachment))
+          attachment.announce("The bridge's service was restarted. The terminal stayed attached.");
       } catch (error) {
         report(error);
         if (!this.#attachments.has(id)) rmSync(join(this.#folder, id), { recursive: true, force: true });
