@@ -5,7 +5,8 @@ import { resolve } from 'node:path';
 import { within } from '../core/async.ts';
 import { BridgeError } from '../core/errors.ts';
 import type { CatalogueEntry } from '../operations/catalogue.ts';
-import { decodeText, readText } from '../system/files.ts';
+import { decodeText, realPath } from '../system/files.ts';
+import { readRegularFile } from '../system/regular-file.ts';
 import { remark } from './output.ts';
 
 const MAX_INPUT_BYTES = 16 * 2 ** 20;
@@ -50,11 +51,13 @@ async function promptFrom(given: string | undefined): Promise<string> {
 }
 
 function schemaFrom(given: string): string {
-  const text = /^\s*[{[/]\s*["}*/]|^\s*\{/.test(given) ? given : readText(resolve(given.replace(/^@/, '')));
-  if (text !== undefined) return text;
+  if (given.trimStart().startsWith('{')) return given;
+  // The service holds the schema to its exact limit; this only keeps a wrong file out of memory.
+  const reading = readRegularFile(realPath(resolve(given.replace(/^@/, ''))), 2 ** 20);
+  if ('bytes' in reading) return decodeText(reading.bytes);
   throw new BridgeError(
     'invalid_schema',
-    `${given} is neither JSON nor a file.`,
+    `The schema file ${given} ${reading.detail}.`,
     'Pass the schema as JSON text, or the path of a file that holds it.',
   );
 }

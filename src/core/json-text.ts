@@ -4,7 +4,12 @@ import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser';
 export function parseJsonText(text: string, failure: (why: string) => Error): unknown {
   const errors: ParseError[] = [];
   const bare = text.replace(/^\uFEFF/, '');
-  const value: unknown = parse(bare, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  let value: unknown;
+  try {
+    value = parse(bare, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  } catch {
+    throw failure('it is nested too deeply');
+  }
   const [first] = errors;
   if (!first) return value;
   const problem = printParseErrorCode(first.error)

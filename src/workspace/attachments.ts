@@ -4,7 +4,8 @@ import { BridgeError } from '../core/errors.ts';
 import { expandHome, shownPath } from '../core/paths.ts';
 import type { Profile } from '../settings/profile.ts';
 import { decodeText } from '../system/files.ts';
-import { megabytes, readConfined, type Refusal } from './confined-read.ts';
+import { megabytes, type Refusal } from '../system/regular-file.ts';
+import { readConfined } from './confined-read.ts';
 
 export const LIMITS = { files: 200, textBytes: 4 * 2 ** 20, fileBytes: 20 * 2 ** 20, totalBytes: 60 * 2 ** 20 };
 

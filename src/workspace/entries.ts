@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { realPath, unlessMissing } from '../system/files.ts';
-import { readRegularFile } from './confined-read.ts';
+import { readRegularFile } from '../system/regular-file.ts';
 
 /** Larger files are left out of snapshots, diffs and undo. */
 export const MAX_TRACKED_BYTES = 50 * 2 ** 20;

@@ -6,7 +6,7 @@ import { isObject } from '../core/json.ts';
 import { isSecretName } from '../core/secrets.ts';
 import type { Profile } from '../settings/profile.ts';
 import { decodeText, realPath } from '../system/files.ts';
-import { readRegularFile } from './confined-read.ts';
+import { readRegularFile } from '../system/regular-file.ts';
 
 const MAX_BYTES = 2 ** 20;
 const SHAPE =

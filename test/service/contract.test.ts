@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { bash, costing, createWorld, heldReply, openHost, ROOT, stall, use } from '../support/index.ts';
-import { commandLine, SURFACES } from '../support/surfaces.ts';
+import { commandLine, SURFACES } from '../support/surfaces.js';
 
 const light = { env: { CLAUDE_BRIDGE_SPARES: '0' } };
 const newest = async (client) => (await client.call('list_sessions')).sessions[0];

@@ -1,7 +1,7 @@
 import { openHost } from './mcp.js';
 
 const hyphenated = (name) => name.replaceAll('_', '-').replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-const camelCased = (name) => name.replaceAll(/_(.)/g, (_, letter) => letter.toUpperCase());
+export const camelCased = (name) => name.replaceAll(/_(.)/g, (_, letter) => letter.toUpperCase());
 const POSITIONAL = ['sessionId', 'requestId', 'prompt', 'query'];
 
 export function commandLine(name, input) {
