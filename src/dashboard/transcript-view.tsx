@@ -158,7 +158,7 @@ export function TranscriptView({ transcript, state }: { transcript: Transcript; 
         )}
         {entries.length === 0 && (
           <Empty icon="chat" title="No turns yet">
-            <p>Send a message to begin.</p>
+            <p>Messages sent through the bridge appear here. What is typed in the terminal stays there.</p>
           </Empty>
         )}
         {skipped > 0 && (

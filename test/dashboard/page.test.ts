@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { attachedTerminal } from '../live/support.ts';
 import { costing, createWorld, stall, toolResults, use } from '../support/index.ts';
 import { CHROMIUM, launchBrowser, openPage, startDashboard } from './browser.js';
 import { storeSession, storeSessions } from './sessions.js';
@@ -206,4 +207,18 @@ test('the token leaves the address bar and is no cookie, and the page says when 
   await sees('After a restart', 'nav');
   dashboard.child.kill('SIGINT');
   await sees('The dashboard has stopped.', '.banner');
+});
+
+test('an attached terminal is shown before its first turn, and takes a follow-up and an approval', async () => {
+  const { world } = await attachedTerminal();
+  const { page, problems } = await openPage(world, browser, (await startDashboard(world)).link);
+  await page.locator('.row').click();
+  await page.getByText('No turns yet').waitFor();
+  expect(await page.locator('.tabs a').allInnerTexts()).toEqual(['Transcript']);
+  world.model.script([write(world.path('new.txt'), 'new'), 'done']);
+  await page.getByLabel('Follow-up').fill('Write it');
+  await page.keyboard.press('Enter');
+  await page.getByRole('button', { name: 'Allow', exact: true }).click();
+  await page.locator('.outcome').waitFor();
+  expect([world.read('new.txt'), problems]).toEqual(['new', []]);
 });
