@@ -45,9 +45,10 @@ export function envOf(entry: Table | undefined): Table {
 
 /** Other bridges go by the same name. */
 export function isOurs({ command, args }: Table): boolean {
-  const words = [String(command), ...listOf(args)];
-  const isScript = /[\\/]dist[\\/]cli\.js$/.test(words[1] ?? '') && words.at(-1) === 'mcp';
-  return isScript || words.some((word, at) => (at === 0 || isAbsolute(word)) && /claude-bridge(?:\.cmd)?$/.test(word));
+  const [script = '', ...rest] = listOf(args);
+  const isLink = (path: string): boolean => /(?:^|[\\/])claude-bridge(?:\.cmd)?$/.test(path);
+  const isScript = /[\\/]dist[\\/]cli\.js$/.test(script) && rest.join() === 'mcp';
+  return isScript || isLink(String(command)) || (isAbsolute(script) && isLink(script));
 }
 
 /** `npm run` and `npx` put a project's own programs on PATH, and those must not follow the bridge into other projects. */
@@ -91,11 +92,11 @@ export function entryFor(host: Host, machine: Machine, { values, forwarded }: Va
     ...references(host, host.passes === 'all but keys' ? wanted.filter((name) => WITHHELD.test(name)) : []),
     ...folders(machine),
     ...kept,
-    ...(needsPath && { PATH: searchPath(kept.PATH, machine.env.PATH) }),
-    ...Object.fromEntries(forwarded.map((name) => [name, ''])),
+    ...(needsPath && { PATH: searchPath(kept.PATH, machine.env.PATH) || undefined }),
+    ...Object.fromEntries(forwarded.map((name) => [name, undefined])),
     ...references(host, forwarded),
     ...values,
-  }).filter(([, value]) => value !== '');
+  }).filter(([name, value]) => value !== undefined && values[name] !== '');
   const listedBefore: unknown[] = Array.isArray(existing?.env_vars) ? existing.env_vars : [];
   const listed = [...new Set([...listedBefore, ...wanted, ...forwarded])];
   return {

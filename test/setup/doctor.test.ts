@@ -1,6 +1,8 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CLI, createWorld, hasSandbox, use } from '../support/index.ts';
+import { CLI, createWorld, hasSandbox, ROOT, use } from '../support/index.ts';
 
 async function doctor(world, env, ...args) {
   const { code, json } = await world.cli(['doctor', '--json', ...args], { env });
@@ -23,6 +25,7 @@ test('a working set-up passes, without a call to the model or a word of the key'
     Login: saying('ok', 'api_key'),
     Sandbox: { status: hasSandbox ? 'ok' : 'warning' },
     Service: saying('ok', `Process ${(await world.service()).pid}`),
+    Plugin: saying('info', 'Not installed'),
     'Host gemini': saying('ok', 'Installed'),
   });
   const { stdout } = await world.cli(['doctor']);
@@ -85,6 +88,26 @@ test("each host's entry is judged as that host would take it", async () => {
   for (const host of ['cursor', 'gemini', 'claude-code']) await world.cli(['install', host]);
   await world.cli(['install', 'windsurf', '--env', 'CLAUDE_BRIDGE_MAX_TURNS=']);
   expect((await doctor(world)).code).toBe(0);
+});
+
+test("the plugin's state comes from Claude Code itself", async () => {
+  const world = await createWorld();
+  const { claudeCode } = await (await world.embed()).ping();
+  const plugin = (...args) => execFileSync(claudeCode.path, ['plugin', ...args], { env: world.env, cwd: world.repo });
+  for (const part of ['.claude-plugin', 'plugin']) cpSync(join(ROOT, part), world.path(part), { recursive: true });
+  const file = 'plugin/.claude-plugin/plugin.json';
+  const manifest = JSON.parse(world.read(file));
+  const id = `${manifest.name}@claude-bridge`;
+
+  world.write(file, JSON.stringify({ ...manifest, version: '0.0.1' }));
+  plugin('marketplace', 'add', world.repo);
+  plugin('install', id);
+  expect(await doctor(world)).toMatchObject({ code: 0, Plugin: saying('warning', 'another release', 'attach') });
+  world.write(file, JSON.stringify(manifest));
+  plugin('update', id);
+  expect((await doctor(world)).Plugin).toMatchObject(saying('ok', manifest.version));
+  plugin('disable', id);
+  expect((await doctor(world)).Plugin).toMatchObject(saying('warning', 'switched off', 'attach'));
 });
 
 test('--live makes one call of each kind, and stores none', async () => {

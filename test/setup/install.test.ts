@@ -88,7 +88,7 @@ command = "/gone/node"
 args = ["/gone/dist/cli.js", "mcp"]
 tool_timeout_sec = 900 # Mine.
 env_vars = [{ name = "MINE", source = "local" }]
-env = { CLAUDE_BRIDGE_PAGE_CHARS = "5000", CLAUDE_BRIDGE_MODEL = "opus" }
+env = { CLAUDE_BRIDGE_PAGE_CHARS = "5000", CLAUDE_BRIDGE_MODEL = "opus", BLANK = "" }
 `;
   const file = world.write(fileOf(world, 'codex'), old);
   const changes = ['CLAUDE_BRIDGE_MODEL=', 'CLAUDE_BRIDGE_AUTO_APPROVE=Bash(make A=1)', 'GITHUB_TOKEN'];
@@ -99,7 +99,7 @@ env = { CLAUDE_BRIDGE_PAGE_CHARS = "5000", CLAUDE_BRIDGE_MODEL = "opus" }
     args: [CLI, 'mcp'],
     tool_timeout_sec: 900,
     env_vars: expect.arrayContaining([{ name: 'MINE', source: 'local' }, 'GITHUB_TOKEN', 'ANTHROPIC_BASE_URL']),
-    env: { CLAUDE_BRIDGE_PAGE_CHARS: '5000', CLAUDE_BRIDGE_AUTO_APPROVE: 'Bash(make A=1)' },
+    env: { CLAUDE_BRIDGE_PAGE_CHARS: '5000', CLAUDE_BRIDGE_AUTO_APPROVE: 'Bash(make A=1)', BLANK: '' },
   });
   expect(world.read(file)).toContain('900 # Mine.');
   expect((await world.cli(args)).stdout).toContain('already');
@@ -193,7 +193,11 @@ test.each([
   ['cursor', '[]', 'it must hold one object'],
   ['cursor', '{"mcpServers": []}', 'mcpServers must map names to servers'],
   ['cursor', Buffer.from('// Zoë\n{}', 'latin1'), 'it is not UTF-8'],
-  ['cursor', '{"mcpServers": {"claude-bridge": {"command": "npx", "args": ["other"]}}}', 'does not start this bridge'],
+  [
+    'cursor',
+    '{"mcpServers": {"claude-bridge": {"command": "npx", "args": ["-C", "/x/claude-bridge"]}}}',
+    'does not start this bridge',
+  ],
 ])('a file that is not safe to change is refused, and left alone: %s %j', async (host, content, cause) => {
   const world = await createWorld();
   const file = world.write(fileOf(world, host), content);

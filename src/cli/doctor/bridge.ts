@@ -12,6 +12,7 @@ import { settingSources } from '../../settings/load.ts';
 import { loadProfile, type Profile } from '../../settings/profile.ts';
 import { findProgram } from '../../system/files.ts';
 import { failure, type Finding } from './finding.ts';
+import { checkPlugin } from './plugin.ts';
 
 type Ping = Output<'ping'>;
 
@@ -84,6 +85,7 @@ export async function checkBridge(env: Environment, connection: Connection, sign
   try {
     const { output: ping } = await call<Ping>(connection, { name: 'ping', input: {} }, { signal });
     findings.push(await checkService(profile), ...checkLogin(ping, profile), checkSandbox(ping));
+    if (ping.claudeCode) findings.push(await checkPlugin(profile));
     const unsaid = ping.notices.filter((notice) => !findings.some(({ detail }) => notice.startsWith(detail)));
     return [...findings, ...unsaid.map((detail): Finding => ({ check: 'Note', status: 'info', detail }))];
   } catch (error) {
