@@ -62,6 +62,7 @@ export class ToolCall {
     try {
       const params = {
         name: 'check',
+        continues: true,
         input,
         audience: 'model',
         waitThroughInput: options.onUpdate !== undefined,

@@ -31,7 +31,7 @@ const HANDLERS: Handlers<Methods> = {
         `Use one of ${OPERATION_NAMES.join(', ')}.`,
       );
     const context = { ...caller, ...params, role: params.asPerson ? 'person' : caller.role };
-    checkOffered(operation.name, context);
+    if (!params.continues) checkOffered(operation.name, context);
     const output = await operation.run(parseInput(operation, input), context);
     return { output, view: params.audience && operation.render(output, params.audience) };
   },

@@ -26,6 +26,8 @@ export interface CallParams {
   waitThroughInput?: boolean;
   /** A turn whose id is handed back goes on without this connection. */
   detach?: boolean;
+  /** A `check` that only waits on for an earlier call, so it works where callers are not offered `check`. */
+  continues?: boolean;
   /** The client vouches that a person made this call, as with an answer to an MCP form. */
   asPerson?: boolean;
 }

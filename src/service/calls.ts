@@ -36,7 +36,8 @@ export async function call<Output>(
     if (!(error instanceof ConnectionLost) || latest?.turn === undefined) throw error;
     // The wait covers the moment in which a killed service still looks alive.
     const input = { ...checkOn(latest.sessionId, latest.turn), waitSeconds: 5 };
-    return call(connection, { name: 'check', input, audience: params.audience, waitThroughInput: true }, { signal });
+    const { audience } = params;
+    return call(connection, { name: 'check', input, audience, waitThroughInput: true, continues: true }, { signal });
   }
 }
 

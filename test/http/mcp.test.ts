@@ -53,7 +53,7 @@ describe.each(['legacy', 'modern'])('a %s client over HTTP', (era) => {
     expect(toolResults(world)).toMatchObject([{ isError: true, text: expect.stringContaining('denied') }]);
     expect(world.exists('new.txt')).toBe(false);
 
-    world.settings({ trustHttpForms: true });
+    world.settings({ trustHttpForms: true, tools: ['delegate', 'follow_up'] });
     onForm = () => ALLOW;
     expect(await host.call('follow_up', { sessionId, prompt: 'again' })).toMatchObject({ changedFiles: ['new.txt'] });
   });
