@@ -54,6 +54,8 @@ export function isolatedOptions(
       ...(profile.childEnv.ANTHROPIC_BASE_URL && {
         ANTHROPIC_CUSTOM_HEADERS: `${profile.childEnv.ANTHROPIC_CUSTOM_HEADERS ?? ''}\n${LOOP_HEADER}: 1`.trim(),
       }),
+      // It would quietly try older models after a 400 or 404. The bridge does its own fallback, and reports it.
+      CLAUDE_CODE_NO_MODEL_FALLBACK: '1',
       // One turn must not plant notes for later ones.
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
       CLAUDE_CODE_DISABLE_TERMINAL_TITLE: '1',

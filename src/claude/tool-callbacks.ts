@@ -39,12 +39,14 @@ async function answerHook(gate: ToolGate | undefined, hook: HookInput): Promise<
   }
   const verdict: Verdict = (await gate?.before(call)) ?? { action: 'deny', reason: NO_TURN };
   // Claude Code asks about edits by itself, and its reason tells a sensitive file from an ordinary one.
-  if (verdict.action === 'allow' || (verdict.action === 'ask' && EDIT_TOOLS.includes(call.tool))) return {};
+  const isLeftToClaude =
+    verdict.action === 'allow' ? call.tool !== ANSWER_TOOL : verdict.action === 'ask' && EDIT_TOOLS.includes(call.tool);
+  if (isLeftToClaude) return {};
   return {
     hookSpecificOutput: {
       hookEventName: 'PreToolUse',
       permissionDecision: verdict.action,
-      permissionDecisionReason: verdict.reason,
+      permissionDecisionReason: 'reason' in verdict ? verdict.reason : undefined,
     },
   };
 }
@@ -55,19 +57,19 @@ function doubtOf(tool: string, context: Parameters<CanUseTool>[2]): string | und
   const reason = context.decisionReason ?? 'Claude Code wants approval for this call.';
   if (kind === 'safetyCheck' || kind === 'rule' || kind === 'workingDir') return reason;
   if (EDIT_TOOLS.includes(tool)) return kind === undefined || kind === 'mode' ? undefined : reason;
-  const isCovered =
-    [...SHELL_TOOLS, ...WEB_TOOLS, NETWORK_ACCESS, 'Skill', ANSWER_TOOL].includes(tool) || tool.startsWith('mcp__');
+  const isCovered = [...SHELL_TOOLS, ...WEB_TOOLS, NETWORK_ACCESS, 'Skill'].includes(tool) || tool.startsWith('mcp__');
   return isCovered ? undefined : reason;
 }
 
 export function toolCallbacks(currentGate: () => ToolGate | undefined): Pick<Options, 'hooks' | 'canUseTool'> {
   const matcher = { hooks: [(hook: HookInput) => answerHook(currentGate(), hook)], timeout: HOOK_TIMEOUT_SECONDS };
+  const changing = { ...matcher, matcher: `^(?:${[...EDIT_TOOLS, ...SHELL_TOOLS, 'mcp__.*'].join('|')})$` };
   return {
     hooks: {
       // With `block`, no tool runs once the bridge is gone.
       PreToolUse: [{ ...matcher, onFailure: 'block' }],
-      PostToolUse: [matcher],
-      PostToolUseFailure: [matcher],
+      PostToolUse: [changing],
+      PostToolUseFailure: [changing],
       PostToolBatch: [matcher],
     },
     async canUseTool(tool, input, context) {

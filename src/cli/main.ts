@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { answerEarly } from '../mcp/early-answer.ts';
 import { ownEnvironment } from '../settings/layout.ts';
 
 const args = process.argv.slice(2);
@@ -7,7 +8,8 @@ const isMcp = args.length === 0 ? !process.stdin.isTTY : args.length === 1 && ar
 
 // A host is waiting for `initialize`, so the MCP server does not load the command line's parser.
 if (isMcp) {
-  await (await import('../mcp/stdio.ts')).serveMcpOverStdio(env, process.cwd());
+  const streams = await answerEarly(process.stdin, process.stdout);
+  await (await import('../mcp/stdio.ts')).serveMcpOverStdio(env, process.cwd(), streams);
   process.exit(0);
 }
 await (await import('./program.ts')).runProgram(args, env);

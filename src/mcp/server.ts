@@ -13,7 +13,8 @@ import type { FormRights } from './approval-form.ts';
 import { pushForms, returnForms, type RoundSeal } from './elicitation.ts';
 import { errorResult, toolResult } from './results.ts';
 import { ToolCall } from './tool-call.ts';
-import { INSTRUCTIONS, listTools } from './tools.ts';
+import { INSTRUCTIONS } from './instructions.ts';
+import { listTools } from './tools.ts';
 
 export interface McpOptions {
   connection: Connection;

@@ -64,7 +64,7 @@ test.each([
     /credit/,
     1,
   ],
-  ['an unknown model', { status: 404 }, 'model_not_found', /alias/, 6],
+  ['an unknown model', { status: 404 }, 'model_not_found', /alias/, 2],
   [
     'a prompt that is too long',
     { status: 400, text: 'prompt is too long: 2000000 tokens > 1000000 maximum' },

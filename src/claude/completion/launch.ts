@@ -7,7 +7,6 @@ import { toolServer } from '../tool-server.ts';
 const ONE_CALL = {
   // The retry is announced with the wait that the service asked for, and the process is ended before it is made.
   CLAUDE_CODE_MAX_RETRIES: '1',
-  CLAUDE_CODE_NO_MODEL_FALLBACK: '1',
   CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: '1',
   CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK: '1',
   // The request is made for what the named model accepts.

@@ -15,8 +15,8 @@ import { TurnConversation } from './conversation.ts';
 import { tuningWithin } from './meter.ts';
 import { canHaveSpares, launchFor, type Plan } from './plan.ts';
 
-/** Starting a spare competes for the processor, so it waits until a turn has made its request or is over. */
-const RESTOCK_DELAY_MS = 120;
+/** Starting a spare competes for the processor, so it waits for the turn's end, unless that takes long or none is left. */
+const RESTOCK_DELAY_MS = { someLeft: 2000, noneLeft: 250 };
 
 function firstTuning({ choice, request, profile }: Plan): Tuning {
   return tuningWithin(choice, budgetsFor(request, profile.settings, profile.login.billed).turnUsd);
@@ -57,7 +57,7 @@ async function drive(runtime: Runtime, plan: Plan, client: Client, turn: ActiveT
   const { transcript, meter } = conversation;
   const tidy = plan.sandboxed ? expectLeftovers(cwd) : undefined;
   const restock = (): void => (acquired.isBlank ? stockSpares(runtime, plan, client, launch) : undefined);
-  const restockTimer = setTimeout(restock, RESTOCK_DELAY_MS);
+  const restockTimer = setTimeout(restock, RESTOCK_DELAY_MS[runtime.pool.counts.spares > 0 ? 'someLeft' : 'noneLeft']);
 
   const error = await conversation.run().catch((thrown: unknown) => turn.signal.reason ?? thrown);
   meter.settle();

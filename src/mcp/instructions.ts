@@ -1,0 +1,3 @@
+/** What a host tells its model about this server. */
+export const INSTRUCTIONS = `These tools run the Claude Code on this machine. ask and ask_json read a folder, search reads the web, and delegate edits and runs commands. Claude sees none of your conversation, so put what it needs in the prompt, and pass the project's absolute path as cwd.
+Every result has a sessionId; follow_up continues that conversation. A call waits 50 s by default. If its status is queued or running, the work goes on: call check, and never send the request again. If it is needs_input, follow "next". For long tasks use background, and worktree to run several at once.`;
