@@ -1,7 +1,7 @@
 // Bundles the entry points into dist/. Bundling halves the time that Node takes to load them.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.mjs';
 import { evaluate, root } from './evaluate.mjs';
@@ -37,13 +37,34 @@ const common = {
   logLevel: 'warning',
 };
 
+// Node takes a millisecond for each file, so the command is one file. What it loads on demand gets an entry point each.
+const onDemand = {};
+const leaveOutOnDemand = {
+  name: 'leave-out-on-demand',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) => {
+      if (kind !== 'dynamic-import') return undefined;
+      const source = join(resolveDir, path);
+      const name = relative(join(root, 'src'), source).replace(/\.ts$/, '').replaceAll(sep, '-');
+      onDemand[name] = source;
+      return { path: `./${name}.js`, external: true };
+    });
+  },
+};
+
 rmSync(join(root, 'dist'), { recursive: true, force: true });
+const command = await build({
+  ...common,
+  plugins: [catalogueAsData, leaveOutOnDemand],
+  entryPoints: { cli: 'src/cli/main.ts' },
+});
 const builds = await Promise.all([
+  command,
   buildDashboard(),
   build({
     ...common,
     splitting: true,
-    entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts', testing: 'src/testing/index.ts' },
+    entryPoints: { ...onDemand, index: 'src/index.ts', testing: 'src/testing/index.ts' },
   }),
   // In one piece, so that a running service needs no file that an upgrade removes.
   build({ ...common, entryPoints: { service: 'src/service/main.ts' } }),

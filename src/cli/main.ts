@@ -1,15 +1,15 @@
 #!/usr/bin/env node
 import { answerEarly } from '../mcp/early-answer.ts';
 import { ownEnvironment } from '../settings/layout.ts';
+import { runProgram } from './program.ts';
 
 const args = process.argv.slice(2);
 const env = ownEnvironment();
 const isMcp = args.length === 0 ? !process.stdin.isTTY : args.length === 1 && args[0] === 'mcp';
 
-// A host is waiting for `initialize`, so the MCP server does not load the command line's parser.
 if (isMcp) {
   const streams = await answerEarly(process.stdin, process.stdout);
   await (await import('../mcp/stdio.ts')).serveMcpOverStdio(env, process.cwd(), streams);
   process.exit(0);
 }
-await (await import('./program.ts')).runProgram(args, env);
+await runProgram(args, env);

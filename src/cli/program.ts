@@ -59,6 +59,7 @@ export async function runProgram(args: string[], env: Environment): Promise<void
   const program = new Command('claude-bridge')
     .description('Use the Claude Code on this machine from any agent, editor or program.')
     .version(VERSION)
+    .helpCommand(false)
     .enablePositionalOptions()
     .configureOutput({ outputError: () => {} })
     .exitOverride();

@@ -7,7 +7,7 @@ import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { lock } from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
 import { BridgeError, describeError, messageOf, systemCode } from '../core/errors.ts';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import { decodeText, makePrivateFolder, PRIVATE_FILE, realPath, unlessMissing } from '../system/files.ts';
 import type { Host } from './catalogue.ts';
 import { type Format, type Table, withValue } from './format.ts';

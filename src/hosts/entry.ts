@@ -3,7 +3,7 @@ import { delimiter, isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expandHome } from '../core/paths.ts';
 import { BridgeError } from '../core/errors.ts';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import { layoutOf } from '../settings/layout.ts';
 import type { Host, Machine } from './catalogue.ts';
 import type { Table } from './format.ts';

@@ -96,7 +96,7 @@ test('a server that needs a login is named, and after mcp-login it works across 
   const browser = world.write('../browser', `#!${process.execPath}\nfetch(process.argv[2]);`);
   chmodSync(browser, 0o755);
   const login = await world.cli(['mcp-login', 'servers.json'], { env: { BROWSER: browser }, input: null });
-  expect(login).toMatchObject({ code: 0 });
+  expect(login.code, login.stderr).toBe(0);
   for (let round = 0; round < 2; round++) {
     await world.cli(['service', 'stop']);
     world.model.script([whoami('private')]);
