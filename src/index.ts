@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { z } from 'zod';
+import { onAbort } from './core/async.ts';
 import { BridgeError } from './core/errors.ts';
 import type { BridgeEvent } from './core/events.ts';
 import { type Environment, PREFIX, SETTING_NAMES, settingName } from './core/settings.ts';
@@ -59,10 +60,35 @@ function clientInfo({ cwd = '.', env = ownEnvironment(), settings = {} }: Bridge
   return { env: { ...env, ...Object.fromEntries(variables) }, cwd: resolve(cwd), role: 'person' };
 }
 
+/** An `onUpdate` that throws cancels its own call, which then rejects with that error. */
+async function outputOf(
+  connection: Connection,
+  name: string,
+  input: unknown,
+  { signal, onUpdate }: CallOptions = {},
+): Promise<unknown> {
+  const abort = new AbortController();
+  const stopListening = onAbort(signal, () => abort.abort(signal?.reason));
+  const thrown: unknown[] = [];
+  function tell(update: Update): void {
+    try {
+      onUpdate?.(update);
+    } catch (error) {
+      thrown.push(error);
+      abort.abort(error);
+    }
+  }
+  const { output } = await call(connection, { name, input }, { signal: abort.signal, onUpdate: tell }).finally(
+    stopListening,
+  );
+  if (thrown.length > 0) throw thrown[0];
+  return output;
+}
+
 function bridgeOn(connection: Connection): Bridge {
   const calls = CATALOGUE.map(({ method, name }) => [
     method,
-    async (input: unknown, options?: CallOptions) => (await call(connection, { name, input }, options)).output,
+    (input: unknown, options?: CallOptions) => outputOf(connection, name, input, options),
   ]);
   return {
     ...(Object.fromEntries(calls) as Calls),

@@ -13,10 +13,10 @@ async function snapshotCosts(world) {
   await sleep(1100);
   world.git('add', '--all');
   world.git('-c', 'gc.auto=0', 'commit', '--quiet', '--message', 'Many files');
-  const [{ Snapshots }, { Git }, { layoutOf }] = await Promise.all(
-    ['workspace/snapshots', 'workspace/git', 'settings/layout'].map((name) => evaluate(`src/${name}.ts`)),
+  const [{ Snapshots }, { Git }] = await Promise.all(
+    ['workspace/snapshots', 'workspace/git'].map((name) => evaluate(`src/${name}.ts`)),
   );
-  const open = () => Snapshots.open(new Git(world.repo, world.env), world.repo, layoutOf(world.env));
+  const open = () => Snapshots.open(new Git(world.repo, world.env), world.repo, world.path('../shadow'));
   const start = performance.now();
   await (await open()).skip();
   const first = performance.now() - start;
@@ -27,7 +27,9 @@ async function snapshotCosts(world) {
         const snapshots = await open();
         await snapshots.skip();
         world.write(`src/${round}/${round}.txt`, 'changed');
-        if ((await snapshots.differences()).length !== 1) throw new Error('The snapshot missed the change.');
+        let found = 0;
+        for await (const difference of snapshots.differences()) found += Number('after' in difference);
+        if (found !== 1) throw new Error('The snapshot missed the change.');
       },
     },
     { pauseMs: 100 },

@@ -1,8 +1,8 @@
-import { readdirSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
-import { isEnvFile, isInside } from '../core/paths.ts';
+import { type Dirent, readdirSync } from 'node:fs';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { expandHome, isEnvFile, isInside } from '../core/paths.ts';
 import type { Profile } from '../settings/profile.ts';
-import { realPath } from '../system/files.ts';
+import { readText, realPath } from '../system/files.ts';
 
 const TOOLCHAIN_VARIABLES = [
   'JAVA_HOME',
@@ -17,6 +17,38 @@ const TOOLCHAIN_VARIABLES = [
 ];
 const TOOLCHAIN_FOLDERS = ['go', 'Library'];
 
+const MOST_NEIGHBOURS = 300;
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** Links into a dotfiles repository, and what git's config includes: without those, a commit has no author. */
+function ownConfiguration(home: string): string[] {
+  const configs = [join(home, '.gitconfig'), join(home, '.config', 'git', 'config')];
+  const included = configs.flatMap((config) =>
+    [...(readText(config) ?? '').matchAll(/^\s*(?:path|excludesfile)\s*=\s*"?([^"\r\n]+)/gim)].map(([, path = '']) =>
+      resolve(dirname(config), expandHome(path.trim(), home)),
+    ),
+  );
+  const links = entriesOf(home).filter((entry) => entry.isSymbolicLink() && entry.name.startsWith('.'));
+  return [...configs, ...included, ...links.map(({ name }) => join(home, name))];
+}
+
+/** The .env files at the top of the folders in `parent` that stay visible. */
+function envFilesBeside(parent: string, isVisible: (name: string) => boolean): string[] {
+  const folders = entriesOf(parent).filter((entry) => entry.isDirectory() && isVisible(entry.name));
+  return folders.slice(0, MOST_NEIGHBOURS).flatMap(({ name }) =>
+    entriesOf(join(parent, name))
+      .filter((entry) => entry.isFile() && isEnvFile(entry.name))
+      .map((entry) => join(parent, name, entry.name)),
+  );
+}
+
 /**
  * The home folder's other projects and documents. Finding the .env files in them before every command would take too
  * long, so the sandbox hides them whole. Dot-folders and what PATH leads to stay, because toolchains live there.
@@ -26,6 +58,7 @@ export function otherProjects({ layout, childEnv }: Profile, repository: string)
   const searched = (childEnv.PATH ?? '').split(delimiter).filter((folder) => isInside(folder, layout.home));
   const wanted = [
     repository,
+    ...ownConfiguration(home),
     ...searched.map((folder) => (dirname(folder) === layout.home ? folder : dirname(folder))),
     ...TOOLCHAIN_VARIABLES.flatMap((name) => childEnv[name] ?? []),
     ...TOOLCHAIN_FOLDERS.map((name) => join(home, name)),
@@ -33,12 +66,19 @@ export function otherProjects({ layout, childEnv }: Profile, repository: string)
 
   function hiddenIn(folder: string): string[] {
     if (wanted.includes(folder)) return [];
-    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    return entriesOf(folder).flatMap((entry) => {
       const path = join(folder, entry.name);
       if (!entry.isDirectory()) return entry.isFile() && isEnvFile(path) ? [path] : [];
       if (entry.name.startsWith('.') || entry.name === 'node_modules') return [];
       return wanted.some((kept) => isInside(kept, path)) ? hiddenIn(path) : [path];
     });
   }
-  return hiddenIn(home);
+  return [
+    ...hiddenIn(home),
+    ...envFilesBeside(home, (name) => name.startsWith('.')),
+    ...envFilesBeside(join(home, '.config'), () => true),
+    ...(isInside(repository, home)
+      ? []
+      : envFilesBeside(dirname(repository), (name) => join(dirname(repository), name) !== repository)),
+  ];
 }

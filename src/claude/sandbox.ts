@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { SandboxSettings } from '@anthropic-ai/claude-agent-sdk/core';
 import { ENV_EXAMPLES, ENV_FILES, isInside, shownPath } from '../core/paths.ts';
 import type { Profile } from '../settings/profile.ts';
-import { findProgram, makePrivateFolder, realPath } from '../system/files.ts';
+import { findProgram, makePrivateFolder, readText, realPath } from '../system/files.ts';
 import { hashOf } from '../system/hash.ts';
+import { readRegularFile } from '../system/regular-file.ts';
 import { run } from '../system/run.ts';
 import { otherProjects } from './other-projects.ts';
 
@@ -54,6 +55,16 @@ export interface SandboxPlaces {
   cache: string;
 }
 
+/** A submodule keeps its git directory in its parent's. The `.git` file that says so may lie, so that directory must agree. */
+function submoduleGitDir(repository: string): string | undefined {
+  const reading = readRegularFile(join(repository, '.git'), 4096);
+  const named = 'bytes' in reading ? /^gitdir: (.*)/.exec(reading.bytes.toString())?.[1] : undefined;
+  const gitDir = named && realPath(resolve(repository, named.trim()));
+  if (!gitDir || !/[\\/]\.git[\\/]modules[\\/]/.test(gitDir)) return undefined;
+  const workTree = /^\s*worktree = (.*)/m.exec(readText(join(gitDir, 'config')) ?? '')?.[1];
+  return workTree && realPath(resolve(gitDir, workTree.trim())) === repository ? gitDir : undefined;
+}
+
 export function sandboxSettings(
   profile: Profile,
   { cwd, repository, cache }: SandboxPlaces,
@@ -68,6 +79,7 @@ export function sandboxSettings(
   const trees = [repository, ...worktree];
   const below = (folders: string[], names: string[]): string[] =>
     folders.flatMap((folder) => names.map((name) => join(folder, '**', name)));
+  const submodule = submoduleGitDir(repository);
   const isSubfolder = cwd !== repository && worktree.length === 0;
   return {
     enabled: true,
@@ -91,7 +103,8 @@ export function sandboxSettings(
         ...below(trees, ENV_EXAMPLES),
       ],
       // Claude Code keeps git's hooks and config read-only inside this.
-      allowWrite: [cache, ...(isSubfolder ? [join(repository, '.git')] : [])],
+      allowWrite: [cache, ...(isSubfolder ? [join(repository, '.git')] : []), ...(submodule ? [submodule] : [])],
+      denyWrite: submodule ? ['config', 'hooks'].map((name) => join(submodule, name)) : [],
     },
     credentials: { envVars: hidden.map((name) => ({ name, mode: 'deny' })) },
   };

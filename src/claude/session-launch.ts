@@ -4,8 +4,8 @@ import { join, relative } from 'node:path';
 import type { Grant } from '../core/grant.ts';
 import { ENV_EXAMPLES, ENV_FILES, isInside } from '../core/paths.ts';
 import { formatRule } from '../core/rules.ts';
-import { isSecretName } from '../core/secrets.ts';
 import { hasAny, SHELL_TOOLS } from '../core/tools.ts';
+import { secretVariables } from '../settings/child-environment.ts';
 import type { Profile } from '../settings/profile.ts';
 import { realPath } from '../system/files.ts';
 import type { Binary } from './binary.ts';
@@ -56,14 +56,6 @@ function denyRules({ profile, grant, cwd }: SessionSetup): string[] {
   ];
 }
 
-/** The model's credentials. What the person passes through on purpose is meant for the shell. */
-function hiddenFromShell({ childEnv }: Profile): string[] {
-  const isModels = (name: string): boolean => /^(?:ANTHROPIC|CLAUDE_CODE|AWS|GOOGLE|CLOUDSDK|AZURE)_/.test(name);
-  return Object.keys(childEnv).filter(
-    (name) => isModels(name) && (isSecretName(name) || /CREDENTIALS|BEARER|KEY_ID/.test(name)),
-  );
-}
-
 /** A local server inherits Claude Code's environment. It gets the model's credentials only where its config passes them. */
 function withoutCredentials(
   servers: NonNullable<SessionSetup['mcpServers']>,
@@ -106,7 +98,7 @@ export function sessionLaunch(setup: SessionSetup): Launch {
   const isolated = isolatedOptions(profile, setup.binary, cwd);
   const opened = trusted || grant.mode === 'bypassPermissions' ? unrestricted(setup) : undefined;
   const hasShell = hasAny(grant.tools, SHELL_TOOLS);
-  const hidden = hiddenFromShell(profile);
+  const hidden = secretVariables(profile.childEnv, profile.settings);
   const cache = sandboxed ? cacheFolder(profile, setup.repository) : undefined;
   const notes = [
     CALLED_BY_A_PROGRAM,

@@ -9,6 +9,8 @@ export type Permission = { allowed: true; input?: Record<string, unknown> } | { 
 
 /** How the turn that is using a process has its say in tool calls. */
 export interface ToolGate {
+  /** The folders that the shell has been in. */
+  readonly visited: Set<string>;
   /** Before every call. `ask` makes Claude Code call `permit`; `allow` leaves its own checks in force. */
   before(call: IdentifiedCall): Promise<Verdict>;
   permit(call: IdentifiedCall, doubt: string | undefined, signal: AbortSignal): Promise<Permission>;
@@ -24,6 +26,7 @@ const NO_TURN = 'No turn is running.';
 const HOOK_TIMEOUT_SECONDS = 600;
 
 async function answerHook(gate: ToolGate | undefined, hook: HookInput): Promise<HookJSONOutput> {
+  gate?.visited.add(hook.cwd);
   if (hook.hook_event_name === 'PostToolBatch') {
     for (const { tool_use_id: id } of hook.tool_calls) await gate?.after(id, false);
     return { continue: (await gate?.mayContinue()) ?? false };

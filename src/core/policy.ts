@@ -123,6 +123,6 @@ export function budgetsFor(
   const turnCeiling = settings.maxBudgetUsd ?? (billed ? BILLED_DEFAULTS.turnUsd : Infinity);
   return {
     turnUsd: Math.min(request.maxBudgetUsd ?? Infinity, turnCeiling),
-    dayUsd: settings.dailyBudgetUsd ?? (billed ? BILLED_DEFAULTS.dayUsd : Infinity),
+    dayUsd: Math.min(settings.dailyBudgetUsd ?? Infinity, billed ? settings.billedDayUsd : Infinity),
   };
 }

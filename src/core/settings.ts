@@ -77,7 +77,7 @@ export const SETTINGS = {
   tools: setting(list(choice(OPERATION_NAMES)), [...OPERATION_NAMES], 'The tools that a calling model is offered.'),
   pageChars: optional(
     whole(100),
-    'The longest page of an answer or a diff. Unset: 30000 for a calling model, and no paging for the CLI and the library.',
+    'The longest page of an answer or a diff, in UTF-8 bytes. Unset: 30000 for a calling model, and no paging for the CLI and the library.',
   ),
   maxConcurrent: shared(setting(whole(1), 4, 'Turns that run at once.')),
   spares: shared(setting(whole(0), 2, 'Claude Code processes started ahead of a call.')),
@@ -101,6 +101,8 @@ export interface ToolSettings {
 
 export type Settings = { [Key in keyof typeof SETTINGS]: (typeof SETTINGS)[Key]['fallback'] } & {
   perTool: Record<Starter, ToolSettings>;
+  /** The day's ceiling where use is billed, which only the file can raise. */
+  billedDayUsd: number;
 };
 
 /** Where use is billed by the token, these apply unless a setting says otherwise. */
@@ -165,7 +167,7 @@ export function parseSettings({ env, file, home }: SettingSources): Settings {
   function resolve(key: string, definition: Definition<unknown>): unknown {
     const { fromEnv, fromFile = definition.fallback } = read(settingName(key), definition.parse);
     if (!definition.shared || typeof fromEnv !== 'number') return fromEnv ?? fromFile;
-    return Math.min(fromEnv, typeof fromFile === 'number' ? fromFile : BILLED_DEFAULTS.dayUsd);
+    return Math.min(fromEnv, typeof fromFile === 'number' ? fromFile : Infinity);
   }
 
   function forTool(tool: Starter): ToolSettings {
@@ -181,6 +183,7 @@ export function parseSettings({ env, file, home }: SettingSources): Settings {
 
   const settings = {
     ...Object.fromEntries(Object.entries(SETTINGS).map(([key, definition]) => [key, resolve(key, definition)])),
+    billedDayUsd: read('DAILY_BUDGET_USD', amount).fromFile ?? BILLED_DEFAULTS.dayUsd,
     perTool: Object.fromEntries(STARTERS.map((tool) => [tool, forTool(tool)])),
   } as Settings;
   if (settings.permissionMode === 'bypassPermissions' && !settings.allowBypass) {

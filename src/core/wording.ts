@@ -5,6 +5,11 @@ export function dollars(usd: number): string {
   return `$${usd >= 0.1 || usd === 0 ? usd.toFixed(2) : Number(usd.toPrecision(2))}`;
 }
 
+/** The first few names, and how many more there are. */
+export function listed(names: string[]): string {
+  return names.slice(0, 50).join(', ') + (names.length > 50 ? ` and ${names.length - 50} more` : '');
+}
+
 /** Control characters and bidirectional overrides, which could make text act on a terminal or read as something else. */
 const HIDDEN = /(?!\r\n)[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu;
 

@@ -31,48 +31,70 @@ export function createRoundSeal(): RoundSeal {
   return createRequestStateCodec({ key: randomBytes(32), ttlSeconds: ROUND_SECONDS });
 }
 
+/** The forms on one client's screen. One outlives the call that sent it, because a person may take longer than its wait. */
+export type OpenForms = Map<
+  string,
+  { sessionId: string; requestId: string; withdraw: AbortController; wasAnswered: Promise<boolean> }
+>;
+
 /** Earlier revisions: the server sends forms while the call waits, and takes one back when it is answered elsewhere. */
-export async function pushForms(toolCall: ToolCall, first: ToolAnswer, rights: FormRights): Promise<ToolAnswer> {
+export async function pushForms(
+  toolCall: ToolCall,
+  first: ToolAnswer,
+  rights: FormRights,
+  forms: OpenForms,
+): Promise<ToolAnswer> {
   const { sessionId, turn, pending } = first.output;
   if (!sessionId || !turn || approvalsIn(pending).length === 0) return first;
-  const forms = new Map<string, AbortController>();
+  const awaited = new Set<string>();
   const handBack = new AbortController();
 
-  async function show(id: string, request: InputRequest, signal: AbortSignal): Promise<void> {
+  async function show(id: string, request: InputRequest, signal: AbortSignal): Promise<boolean> {
     const answer = await toolCall.context.mcpReq.elicitInput(approvalForm(id, request, rights), {
       signal,
       timeout: FORM_SECONDS * 1000,
     });
-    if (!(await submitForm(toolCall.connection, id, request.requestId, answer, rights))) handBack.abort();
+    return submitForm(toolCall.connection, id, request.requestId, answer, rights);
   }
 
   const sync = (open: InputRequest[] = []): void => {
-    for (const [requestId, form] of forms) if (!open.some((request) => request.requestId === requestId)) form.abort();
+    for (const form of forms.values()) {
+      if (form.sessionId === sessionId && !open.some(({ requestId }) => requestId === form.requestId))
+        form.withdraw.abort();
+    }
     // Questions are for the calling model.
     if (open.length > 0 && approvalsIn(open).length === 0) handBack.abort();
-    for (const request of approvalsIn(open).filter(({ requestId }) => !forms.has(requestId))) {
-      const form = new AbortController();
-      forms.set(request.requestId, form);
-      show(sessionId, request, form.signal).catch(() => form.signal.aborted || handBack.abort());
+    for (const request of approvalsIn(open).filter(({ requestId }) => !awaited.has(requestId))) {
+      const { requestId } = request;
+      const key = `${sessionId} ${requestId}`;
+      if (!forms.has(key)) {
+        const withdraw = new AbortController();
+        const wasAnswered = show(sessionId, request, withdraw.signal)
+          .catch(() => withdraw.signal.aborted)
+          .finally(() => forms.delete(key));
+        forms.set(key, { sessionId, requestId, withdraw, wasAnswered });
+      }
+      awaited.add(requestId);
+      void forms.get(key)?.wasAnswered.then((wasAnswered) => wasAnswered || handBack.abort());
     }
   };
 
   sync(pending);
   try {
-    return await toolCall.resume(sessionId, turn, {
+    const answer = await toolCall.resume(sessionId, turn, {
       signal: handBack.signal,
       onUpdate: (update) => sync(update.pending),
     });
+    sync(answer.output.pending);
+    return answer;
   } catch (error) {
+    if (toolCall.context.mcpReq.signal.aborted) sync();
     if (!handBack.signal.aborted) throw error;
-  } finally {
-    // The next call shows again what is still open.
-    for (const form of forms.values()) form.abort();
   }
   // This returns at once, unless the form was dismissed because its request had just been answered elsewhere.
   const answer = await toolCall.resume(sessionId, turn);
-  const isDismissed = answer.output.pending?.some(({ requestId }) => forms.has(requestId));
-  return isDismissed ? answer : pushForms(toolCall, answer, rights);
+  const isDismissed = answer.output.pending?.some(({ requestId }) => awaited.has(requestId));
+  return isDismissed ? answer : pushForms(toolCall, answer, rights, forms);
 }
 
 /** From 2026-07-28: the forms are the call's result, and the client calls again with the answers. */

@@ -10,7 +10,7 @@ import { STARTERS } from '../core/tools.ts';
 import type { Connection } from '../operations/protocol.ts';
 import { loadSettings } from '../settings/load.ts';
 import type { FormRights } from './approval-form.ts';
-import { pushForms, returnForms, type RoundSeal } from './elicitation.ts';
+import { type OpenForms, pushForms, returnForms, type RoundSeal } from './elicitation.ts';
 import { errorResult, toolResult } from './results.ts';
 import { ToolCall } from './tool-call.ts';
 import { INSTRUCTIONS } from './instructions.ts';
@@ -47,6 +47,7 @@ export function createMcpServer({ connection, env, era, trustsForms, seal }: Mcp
       requestState: { verify: (state, context) => seal.verify(state, context) },
     },
   );
+  const forms: OpenForms = new Map();
   let isWarm = false;
 
   function warm({ tools }: Settings): void {
@@ -86,7 +87,7 @@ export function createMcpServer({ connection, env, era, trustsForms, seal }: Mcp
       const answer =
         era === 'modern'
           ? await returnForms(toolCall, rights, seal)
-          : await pushForms(toolCall, await toolCall.start(), rights);
+          : await pushForms(toolCall, await toolCall.start(), rights, forms);
       return 'output' in answer ? toolResult(name, answer as Parameters<typeof toolResult>[1]) : answer;
     } catch (error) {
       return errorResult(error);

@@ -12,7 +12,7 @@ import type { Profile } from '../settings/profile.ts';
 import { defineOperation } from './definition.ts';
 
 function settingsInForce({ settings }: Profile, billed: boolean): Record<string, unknown> {
-  const { perTool, autoApprove, token: _token, apiToken: _apiToken, ...plain } = settings;
+  const { perTool, autoApprove, billedDayUsd: _billedDayUsd, token: _token, apiToken: _apiToken, ...plain } = settings;
   const { turnUsd, dayUsd } = budgetsFor({}, settings, billed);
   return {
     ...plain,

@@ -64,6 +64,7 @@ export const turnResult = z.object({
 export type TurnResult = z.output<typeof turnResult>;
 
 export function pageSize({ profile, role }: Context): number {
+  if (role === 'caller' && !profile.settings.tools.includes('check')) return Infinity;
   return profile.settings.pageChars ?? (role === 'caller' ? CALLER_PAGE_CHARS : Infinity);
 }
 

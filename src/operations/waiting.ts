@@ -64,7 +64,9 @@ export async function answerWith(
     context.signal,
     () => input.background || turn.abort(cancelled('The call was cancelled.')),
   );
-  const seconds = input.background ? 0 : (input.waitSeconds ?? context.defaultWaitSeconds ?? Infinity);
+  // An id is of no use to a caller that is not offered `check`.
+  const usualWait = context.profile.settings.tools.includes('check') ? context.defaultWaitSeconds : undefined;
+  const seconds = input.background ? 0 : (input.waitSeconds ?? usualWait ?? Infinity);
   const state = await waitFor(session, queued, seconds, context).finally(stopListening);
   if (context.detach) turn.owner = undefined;
   // The session is let go of just after its last event, and the caller may act on it next.

@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
-import { abortable, deferred, type Deferred, onAbort } from '../core/async.ts';
+import { abortable, after, deferred, type Deferred, onAbort, within } from '../core/async.ts';
 import { BridgeError, cancelled, describeError } from '../core/errors.ts';
 import type { Connection, Methods, RequestOptions } from '../operations/protocol.ts';
 import type { ClientInfo } from '../sessions/client.ts';
 import { layoutOf } from '../settings/layout.ts';
 import { addressOf } from './address.ts';
 import { currentBuild } from './build.ts';
-import { dial } from './dial.ts';
+import { dial, notAnswering, PATIENCE_SECONDS } from './dial.ts';
 import { PROTOCOL, receive, send, type ServiceMessage } from './wire.ts';
 
 const ATTEMPTS = 4;
@@ -79,7 +79,12 @@ export class ServiceConnection implements Connection {
   async close(): Promise<void> {
     this.#isClosed = true;
     const link = await this.#link?.catch(() => undefined);
-    if (link && !link.socket.closed) await once(link.socket.end(), 'close').catch(() => {});
+    if (link && !link.socket.closed)
+      await within(
+        PATIENCE_SECONDS,
+        once(link.socket.end(), 'close').catch(() => {}),
+      );
+    link?.socket.destroy();
   }
 
   #connected(): Promise<Link> {
@@ -135,6 +140,10 @@ export class ServiceConnection implements Connection {
       for (const { answer } of link.pending.values()) answer.reject(new ConnectionLost());
     });
     send(socket, { type: 'hello', protocol: PROTOCOL, build: currentBuild(), token, info: this.info });
-    return greeted.promise;
+    const deadline = after(PATIENCE_SECONDS, () => {
+      greeted.reject(notAnswering());
+      socket.destroy();
+    });
+    return greeted.promise.finally(() => clearTimeout(deadline));
   }
 }

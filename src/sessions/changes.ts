@@ -1,14 +1,18 @@
 // Reviewing, applying and taking back what a session changed.
+import { join } from 'node:path';
 import { BridgeError } from '../core/errors.ts';
 import { openTurns } from '../core/state.ts';
+import { listed } from '../core/wording.ts';
 import type { Profile } from '../settings/profile.ts';
+import { realPath } from '../system/files.ts';
 import { Git } from '../workspace/git.ts';
-import { type History, Journal, type Step } from '../workspace/journal.ts';
-import { gitMerge, land, reversed } from '../workspace/landing.ts';
+import { type History, Journal, reversed, type Step } from '../workspace/journal.ts';
+import { gitMerge, land } from '../workspace/landing.ts';
 import { patchOf } from '../workspace/patch.ts';
 import { ChangeTracker } from '../workspace/tracker.ts';
 import type { Worktree } from '../workspace/worktree.ts';
-import { folderLock, worktreeOf } from './place.ts';
+import { EditingLock } from './editing-lock.ts';
+import { worktreeOf } from './place.ts';
 import type { Runtime } from './runtime.ts';
 import type { Session } from './store/session.ts';
 
@@ -22,6 +26,8 @@ export interface ChangeReport {
   text: string;
   notices: string[];
 }
+
+const UNSETTLED = 'A command was still running at the last record, so its changes may be missing here.';
 
 function stateOf({ drafted, landed, undone }: History): ChangeReport['state'] {
   return drafted.length > 0 ? 'in_worktree' : landed.length > 0 ? 'in_folder' : undone.length > 0 ? 'undone' : 'none';
@@ -70,36 +76,34 @@ export class SessionChanges {
   /** With what a crash, or a person working in the worktree, left unrecorded. */
   async history(): Promise<History> {
     const isAtRest = this.#worktree?.exists && openTurns(this.session.state).length === 0;
-    return isAtRest ? this.#exclusively({}, () => this.#caughtUp()) : this.#journal.history();
+    return isAtRest ? this.#exclusively(undefined, () => this.#caughtUp()) : this.#journal.history();
   }
 
   act(action: ChangeAction): Promise<ChangeReport> {
-    const lock = folderLock(this.session.state.cwd);
-    return this.#exclusively(
-      action === 'discard' ? {} : { [lock]: `Waiting while changes are written to ${lock}` },
-      async () => {
-        const history = await this.#caughtUp();
-        if (action === 'discard') return this.#discard(history);
-        if (action === 'apply' && history.drafted.length > 0) return this.#apply(history);
-        if (action === 'undo' && history.drafted.length > 0) {
-          throw new BridgeError(
-            'invalid_input',
-            "The session's latest changes are still in its worktree.",
-            'Apply or discard them first.',
-          );
-        }
-        if (action === 'undo' && history.landed.length > 0) return this.#undo(history);
-        if (history.undone.length > 0) return this.#redo(history);
-        return this.#report(
-          history,
-          [],
-          history.landed.length > 0 ? 'The changes are in the folder already.' : 'The session changed no files.',
+    const lock = action === 'discard' ? undefined : new EditingLock(this.session.state.cwd, this.profile.layout);
+    return this.#exclusively(lock, async () => {
+      const history = await this.#caughtUp();
+      if (action === 'discard') return this.#discard(history);
+      if (action === 'apply' && this.#worktree?.exists && (history.drafted.length > 0 || history.undone.length === 0))
+        return this.#apply(history, this.#worktree);
+      if (action === 'undo' && history.drafted.length > 0) {
+        throw new BridgeError(
+          'invalid_input',
+          "The session's latest changes are still in its worktree.",
+          'Apply or discard them first.',
         );
-      },
-    );
+      }
+      if (action === 'undo' && history.landed.length > 0) return this.#undo(history);
+      if (history.undone.length > 0) return this.#redo(history);
+      return this.#report(
+        history,
+        [],
+        history.landed.length > 0 ? 'The changes are in the folder already.' : 'The session changed no files.',
+      );
+    });
   }
 
-  #exclusively<T>(locks: Record<string, string>, work: () => Promise<T>): Promise<T> {
+  #exclusively<T>(lock: EditingLock | undefined, work: () => Promise<T>): Promise<T> {
     const { runtime, session } = this;
     return runtime.housework.run(async () => {
       if (openTurns(session.state).length > 0) {
@@ -109,16 +113,17 @@ export class SessionChanges {
           'Wait for it, or stop it first.',
         );
       }
-      const busy = Object.keys(locks).find((lock) => runtime.scheduler.isLocked(lock));
-      if (busy)
+      const release = session.hold();
+      if (lock && (runtime.scheduler.isLocked(lock.name) || !lock.claim())) {
+        release();
         throw new BridgeError(
           'conflict',
-          `Nothing was changed: another session is editing ${busy}.`,
+          `Nothing was changed: another session is editing ${lock.name}.`,
           'Try again when it has finished.',
         );
-      const release = session.hold();
+      }
       const ticket = runtime.scheduler.enqueue({
-        locks: { ...locks, [session.id]: "Waiting for the session's changes" },
+        locks: { ...(lock && { [lock.name]: lock.waitingWords }), [session.id]: "Waiting for the session's changes" },
         limit: Infinity,
         background: false,
       });
@@ -126,6 +131,7 @@ export class SessionChanges {
         await ticket.admitted;
         return await work();
       } finally {
+        lock?.release();
         ticket.release();
         release();
       }
@@ -146,17 +152,35 @@ export class SessionChanges {
     return this.#journal.history();
   }
 
-  async #apply(history: History): Promise<ChangeReport> {
+  #land(steps: Step[], verb: 'apply' | 'undo'): Promise<Step[]> {
     const { cwd } = this.session.state;
-    const merge = gitMerge(new Git(cwd, this.profile.env), this.profile.layout.state);
-    this.#journal.add({ type: 'applied', steps: await land(cwd, history.drafted, this.#journal, 'apply', merge) });
+    return land(cwd, steps, this.#journal, verb, gitMerge(new Git(cwd, this.profile.env), this.profile.layout.state));
+  }
+
+  async #apply(history: History, worktree: Worktree): Promise<ChangeReport> {
+    const { id, state } = this.session;
+    this.#journal.add({ type: 'applied', steps: await this.#land(history.drafted, 'apply') });
+    const keep = join(realPath(this.runtime.store.folder), id, `not-applied-${state.turnCount}`);
+    const applied = new Set(pathsOf(history.drafted));
+    const rescued = await worktree.rescue(
+      [...history.skipped, ...(await worktree.ignoredFiles())].filter((path) => !applied.has(path)),
+      keep,
+    );
     await this.#removeWorktree();
-    return this.#report(history, history.drafted, `Applied the changes to ${fileCount(history.drafted)} in ${cwd}.`);
+    const report = this.#report(
+      history,
+      history.drafted,
+      `Applied the changes to ${fileCount(history.drafted)} in ${state.cwd}.`,
+    );
+    if (rescued.length > 0)
+      report.notices.push(
+        `Ignored, secret or very large files are not applied. These are kept in ${keep}: ${listed(rescued)}.`,
+      );
+    return report;
   }
 
   async #undo(history: History): Promise<ChangeReport> {
-    await land(this.session.state.cwd, reversed(history.landed), this.#journal, 'undo');
-    this.#journal.add({ type: 'undone' });
+    this.#journal.add({ type: 'undone', steps: await this.#land(reversed(history.landed), 'undo') });
     return this.#report(
       history,
       history.landed,
@@ -165,7 +189,7 @@ export class SessionChanges {
   }
 
   async #redo(history: History): Promise<ChangeReport> {
-    await land(this.session.state.cwd, history.undone, this.#journal, 'bringing the changes back');
+    await this.#land(history.undone, 'undo');
     this.#journal.add({ type: 'redone' });
     return this.#report(history, history.undone, `Brought back the changes to ${fileCount(history.undone)}.`);
   }
@@ -192,7 +216,11 @@ export class SessionChanges {
   }
 
   #report(history: History, steps: Step[], text: string): ChangeReport {
-    const notices = [...history.gaps, ...commitNotices(history, this.#worktree !== undefined)];
+    const notices = [
+      ...history.gaps,
+      ...(history.openCommands > 0 ? [UNSETTLED] : []),
+      ...commitNotices(history, this.#worktree !== undefined),
+    ];
     return { state: stateOf(this.#journal.history()), changedFiles: pathsOf(steps), text, notices };
   }
 }

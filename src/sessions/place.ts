@@ -1,7 +1,7 @@
 import type { Grant } from '../core/grant.ts';
 import { canChangeFiles } from '../core/tools.ts';
 import type { Profile } from '../settings/profile.ts';
-import { checkFolder, emptyFolder, repositoryRoot } from '../workspace/folders.ts';
+import { checkFolder, emptyFolder } from '../workspace/folders.ts';
 import { Git } from '../workspace/git.ts';
 import { Worktree } from '../workspace/worktree.ts';
 import type { Session } from './store/session.ts';
@@ -18,9 +18,4 @@ export function worktreeOf(
   { env, layout }: Pick<Profile, 'env' | 'layout'>,
 ): Worktree | undefined {
   return state.grant.worktree ? new Worktree(new Git(state.cwd, env), layout, id) : undefined;
-}
-
-/** Editing turns take turns in a repository, so that each one's changes can be told apart and undone. */
-export function folderLock(cwd: string): string {
-  return repositoryRoot(cwd) ?? cwd;
 }

@@ -34,7 +34,7 @@ async function removeIfExpired(runtime: Runtime, id: string, days: number, env: 
   const worktree = worktreeOf(session, { env, layout });
   if (worktree) {
     const { drafted, gaps } = await new SessionChanges(runtime, session, { env, layout }).history();
-    if (drafted.length > 0 || (gaps.length > 0 && worktree.exists)) return;
+    if (drafted.length > 0 || (worktree.exists && gaps.length + (await worktree.ignoredFiles()).length > 0)) return;
     await runtime.housework.run(() => worktree.remove());
   }
   await runtime.pool.reclaim(id);
@@ -63,7 +63,7 @@ async function sweep(runtime: Runtime, env: Environment, signal: AbortSignal): P
     if (isNewer && existsSync(join(store.folder, row.sessionId))) summaries.set(row.sessionId, row);
   }
   store.index.replace([...summaries.values()]);
-  removeOld(join(layout.state, 'snapshots'), retentionDays, 'ready');
+  removeOld(join(layout.state, 'snapshots'), retentionDays, 'notes.json');
   if (!runtime.isBusy) removeOld(layout.cache, retentionDays);
   replacePrivateFile(mark, '');
 }

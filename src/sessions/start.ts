@@ -53,6 +53,9 @@ function narrowingNotices({ request, choice, grant, profile }: Plan): string[] {
     ...((request.maxBudgetUsd ?? 0) > (settings.maxBudgetUsd ?? Infinity)
       ? [`maxBudgetUsd was lowered to the ceiling, ${settings.maxBudgetUsd}.`]
       : []),
+    ...(grant.only?.length === 0
+      ? ['allowedTools is empty, so Claude had no tools. Leave it out for the usual ones.']
+      : []),
     ...(missing.length > 0
       ? [`allowedTools only narrows, so Claude did not get ${missing.map(({ tool }) => tool).join(', ')}.`]
       : []),

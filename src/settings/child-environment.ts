@@ -1,3 +1,4 @@
+import { isSecretName } from '../core/secrets.ts';
 import { type Environment, PREFIX, type Settings } from '../core/settings.ts';
 
 /** Names with `*` wildcards, in any case as on Windows. */
@@ -68,4 +69,12 @@ export function childEnvironment(env: Environment, personal: Environment, settin
     );
   });
   return pick({ ...inherited, ...personal }, (name) => !DROPPED.test(name) && !name.startsWith(PREFIX));
+}
+
+/** Those of Claude Code's variables that its commands and servers must not see. What the person passes through is meant for them. */
+export function secretVariables(childEnv: Environment, settings: Settings): string[] {
+  const passed = namesMatching(settings.passthroughEnv.join(' '));
+  return Object.keys(childEnv).filter(
+    (name) => (isSecretName(name) || /CREDENTIALS|BEARER|KEY_ID/.test(name)) && !passed.test(name),
+  );
 }

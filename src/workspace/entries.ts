@@ -49,7 +49,7 @@ export function removeEntry(folder: string, path: string): void {
   }
 }
 
-export function writeEntry(folder: string, path: string, { kind, content }: Entry): void {
+export function writeEntry(folder: string, path: string, { kind, content }: Entry, isClosed: boolean): void {
   const full = join(folder, path);
   if (!isDirect(folder, path)) throw new Error(`${path} is behind a link`);
   mkdirSync(dirname(full), { recursive: true });
@@ -57,7 +57,11 @@ export function writeEntry(folder: string, path: string, { kind, content }: Entr
   const draft = join(dirname(full), `.claude-bridge-${process.pid}.tmp`);
   try {
     if (kind === 'link') symlinkSync(content, draft);
-    else writeFileSync(draft, content, { flag: 'wx', mode: kind === 'executable' ? 0o777 : 0o666 });
+    else
+      writeFileSync(draft, content, {
+        flag: 'wx',
+        mode: (kind === 'executable' ? 0o777 : 0o666) & (isClosed ? 0o700 : 0o777),
+      });
     if (kind !== 'link' && existing?.isFile()) {
       const mode = existing.mode & 0o666;
       chmodSync(draft, kind === 'executable' ? mode | ((mode & 0o444) >> 2) : mode);

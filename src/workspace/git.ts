@@ -8,6 +8,8 @@ import { run, type RunResult } from '../system/run.ts';
 /** The bridge runs git outside the sandbox, so nothing that a repository configures may be executed. */
 const NO_PROGRAMS = [`core.hooksPath=${devNull}`, 'core.fsmonitor=false', 'protocol.allow=never', 'gc.auto=0'];
 
+const TIMEOUT_MS = 300_000;
+
 export class Git {
   readonly #env: Environment;
 
@@ -33,7 +35,7 @@ export class Git {
     const program = findProgram('git', this.#env.PATH);
     if (!program) return Promise.resolve({ stdout: Buffer.alloc(0), stderr: 'git is not on PATH' });
     const settings = NO_PROGRAMS.flatMap((setting) => ['-c', setting]);
-    return run(program, [...settings, ...args], { cwd: this.folder, env: this.#env, input });
+    return run(program, [...settings, ...args], { cwd: this.folder, env: this.#env, input, timeoutMs: TIMEOUT_MS });
   }
 
   async bytes(args: string[], input?: string): Promise<Buffer> {

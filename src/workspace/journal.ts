@@ -16,13 +16,15 @@ export interface Step {
 
 export type JournalRecord =
   /** Claude changed files: in the person's folder, or in the session's worktree. */
-  | { type: 'edited' | 'drafted'; steps: Step[] }
-  /** The worktree's changes were written to the person's folder. */
-  | { type: 'applied'; steps: Step[] }
-  | { type: 'undone' | 'redone' | 'discarded' }
+  | { type: 'edited' | 'drafted'; steps: Step[]; closed?: string[] }
+  /** What writing the worktree's changes to the person's folder, or taking the changes there back, did to it. */
+  | { type: 'applied' | 'undone'; steps: Step[] }
+  | { type: 'redone' | 'discarded' }
+  /** A command began, and its changes have been recorded. */
+  | { type: 'running' | 'settled' }
   | { type: 'committed'; commits: string[] }
   /** Some changes could not be recorded. */
-  | { type: 'gap'; notice: string };
+  | { type: 'gap'; notice: string; paths?: string[] };
 
 export interface History {
   /** In the worktree only. */
@@ -33,22 +35,33 @@ export interface History {
   undone: Step[];
   commits: string[];
   gaps: string[];
+  /** The files that the gaps name. */
+  skipped: string[];
+  /** Files that only their owner could read, and that must come back so. */
+  closed: Set<string>;
+  /** More than none means that a command's changes are not recorded, or not yet. */
+  openCommands: number;
 }
 
 export function versionOf(entry: Entry | null): Version {
   return entry && `${entry.kind}:${hashOf(entry.content)}`;
 }
 
-/** Joins each file's consecutive steps. A file keeps several only where someone else edited it in between. */
-export function condense(steps: Step[]): Step[] {
+export function reversed(steps: Step[]): Step[] {
+  return steps.map(({ path, before, after }) => ({ path, before: after, after: before })).toReversed();
+}
+
+/** Joins each file's steps. It keeps several only where someone else edited it in between, and never in a worktree. */
+export function condense(steps: Step[], inWorktree = false): Step[] {
   const byPath = new Map<string, Step[]>();
   for (const step of steps) {
     const runs = byPath.get(step.path) ?? [];
     byPath.set(step.path, runs);
     const last = runs.at(-1);
-    // A file tool's edit is seen again by the snapshot of a command that runs beside it.
-    if (last?.after === step.after) continue;
-    if (last?.after === step.before) runs[runs.length - 1] = { ...last, after: step.after };
+    // A snapshot in the midst of a file tool's edit sees the same step.
+    const isRepeat = last?.before === step.before && last.after === step.after;
+    if (last && (inWorktree || isRepeat || last.after === step.before))
+      runs[runs.length - 1] = { ...last, after: step.after };
     else runs.push(step);
   }
   const kept = [...byPath.values()].flat().filter(({ before, after }) => before !== after);
@@ -63,10 +76,11 @@ function replay(history: History, record: JournalRecord): void {
     case 'edited':
     case 'applied':
       for (const step of record.steps) history.landed.push(step);
+      for (const path of 'closed' in record ? (record.closed ?? []) : []) history.closed.add(path);
       Object.assign(history, { drafted: [], undone: [] });
       break;
     case 'undone':
-      Object.assign(history, { undone: history.landed, landed: [] });
+      Object.assign(history, { undone: reversed(record.steps), landed: [] });
       break;
     case 'redone':
       Object.assign(history, { landed: history.undone, undone: [] });
@@ -74,11 +88,16 @@ function replay(history: History, record: JournalRecord): void {
     case 'discarded':
       Object.assign(history, { drafted: [], commits: [] });
       break;
+    case 'running':
+    case 'settled':
+      history.openCommands += record.type === 'running' ? 1 : -1;
+      break;
     case 'committed':
       history.commits.push(...record.commits);
       break;
     case 'gap':
       if (!history.gaps.includes(record.notice)) history.gaps.push(record.notice);
+      for (const path of record.paths ?? []) history.skipped.push(path);
   }
 }
 
@@ -87,11 +106,20 @@ export class Journal {
   constructor(private readonly shelf: Shelf) {}
 
   history(): History {
-    const history: History = { drafted: [], landed: [], undone: [], commits: [], gaps: [] };
+    const history: History = {
+      drafted: [],
+      landed: [],
+      undone: [],
+      commits: [],
+      gaps: [],
+      skipped: [],
+      closed: new Set(),
+      openCommands: 0,
+    };
     for (const record of readRecords(this.shelf, FILE).records) replay(history, record as JournalRecord);
     return {
       ...history,
-      drafted: condense(history.drafted),
+      drafted: condense(history.drafted, true),
       landed: condense(history.landed),
       undone: condense(history.undone),
     };

@@ -3,18 +3,15 @@ import { lstatSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node
 import { dirname, join } from 'node:path';
 import { BridgeError } from '../core/errors.ts';
 import { shownPath } from '../core/paths.ts';
+import { listed } from '../core/wording.ts';
 import { unlessMissing } from '../system/files.ts';
 import { type Entry, readEntry, removeEntry, writeEntry } from './entries.ts';
 import type { Git } from './git.ts';
-import { type Journal, type Step, type Version, versionOf } from './journal.ts';
+import { type Journal, reversed, type Step, type Version, versionOf } from './journal.ts';
 import { isText } from './patch.ts';
 
 /** Combines the session's change with a later edit of the same file, where the two do not touch. */
 export type Merge = (base: Entry, theirs: Entry, ours: Entry) => Promise<Entry | undefined>;
-
-export function reversed(steps: Step[]): Step[] {
-  return steps.map(({ path, before, after }) => ({ path, before: after, after: before })).toReversed();
-}
 
 export function gitMerge(git: Git, scratch: string): Merge {
   return async (base, theirs, ours) => {
@@ -47,9 +44,10 @@ function write(folder: string, steps: Step[], journal: Journal): void {
   // Removals come first, because a file may take the place of a folder.
   const ordered = [...steps.filter(({ after }) => !after), ...steps.filter(({ after }) => after)];
   const done: Step[] = [];
+  const { closed } = journal.history();
   const perform = ({ path, after }: Step): void => {
     const entry = journal.entry(after);
-    if (entry) writeEntry(folder, path, entry);
+    if (entry) writeEntry(folder, path, entry, closed.has(path));
     else removeEntry(folder, path);
   };
   try {
@@ -63,13 +61,16 @@ function write(folder: string, steps: Step[], journal: Journal): void {
   }
 }
 
-/** Takes the files through `steps`, and returns what that did to each. */
+/**
+ * Takes the files through `steps`, and returns what that did to each. An edit made between two of the steps is merged
+ * around. One made after them all is merged only by `apply`: whoever made it may rely on what an undo would remove.
+ */
 export async function land(
   folder: string,
   steps: Step[],
   journal: Journal,
-  verb: string,
-  merge?: Merge,
+  verb: 'apply' | 'undo',
+  merge: Merge,
 ): Promise<Step[]> {
   const plan = new Map<string, Step>();
   const conflicts = new Set<string>();
@@ -80,8 +81,12 @@ export async function land(
   for (const { path, before, after } of steps) {
     const found = plan.has(path) ? plan.get(path)?.after : current(path);
     let next = found === before || found === after ? after : undefined;
-    if (next === undefined && merge) {
-      const [base, theirs, ours] = [journal.entry(before), readEntry(folder, path), journal.entry(after)];
+    if (next === undefined && (verb === 'apply' || plan.has(path))) {
+      const [base, theirs, ours] = [
+        journal.entry(before),
+        plan.has(path) ? journal.entry(found ?? null) : readEntry(folder, path),
+        journal.entry(after),
+      ];
       const merged = base && theirs && ours && (await merge(base, theirs, ours));
       if (merged && journal.keep(theirs) === found) next = journal.keep(merged);
     }
@@ -91,16 +96,14 @@ export async function land(
 
   const changes = [...plan.values()].filter(({ before, after }) => before !== after);
   for (const { path, before, after } of changes) {
-    const isStale = merge !== undefined && current(path) !== before;
+    const isStale = current(path) !== before;
     if (isStale || (after && isObstructed(folder, path, (other) => plan.get(other)?.after === null)))
       conflicts.add(path);
   }
   if (conflicts.size > 0) {
-    const names = [...conflicts].toSorted();
-    const listed = names.slice(0, 50).join(', ') + (names.length > 50 ? ` and ${names.length - 50} more` : '');
     throw new BridgeError(
       'conflict',
-      `Nothing was changed: ${verb} would overwrite later edits to ${listed}.`,
+      `Nothing was changed: ${verb} would overwrite later edits to ${listed([...conflicts].toSorted())}.`,
       'Look at the diff and change those files by hand, or set the later edits aside and try again.',
     );
   }

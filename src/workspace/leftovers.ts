@@ -1,5 +1,5 @@
-import { lstatSync, rmdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, lstatSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { unlessMissing } from '../system/files.ts';
 
 /** Claude Code's sandbox protects these by mounting over them, and makes the ones that are missing. Children first. */
@@ -28,7 +28,15 @@ function removeIfEmpty(path: string): void {
  * Call before a turn's first command, and call the result when no command is left: removal lifts the protection.
  * The guards that Claude Code makes inside `.git` are left, because other sessions rely on them and git never shows them.
  */
-export function expectLeftovers(folder: string): () => void {
+export function expectLeftovers(folder: string): (visited: Iterable<string>) => void {
   const absent = PLACEHOLDERS.map((name) => join(folder, name)).filter((path) => !unlessMissing(() => lstatSync(path)));
-  return () => absent.forEach(removeIfEmpty);
+  return (visited) => {
+    absent.forEach(removeIfEmpty);
+    // This one is made wherever the shell has been, and a crash may have left it earlier.
+    for (const marker of [folder, ...visited]
+      .map((place) => join(place, '.claude', '.cc-writes'))
+      .filter((path) => existsSync(path))) {
+      [marker, dirname(marker)].forEach(removeIfEmpty);
+    }
+  };
 }

@@ -5,6 +5,8 @@ import type { Entry } from './entries.ts';
 const MODES = { file: '100644', executable: '100755', link: '120000' };
 /** Past this many changed lines, the search for a short diff costs more than it is worth. */
 const MAX_EDIT_LENGTH = 2000;
+/** A larger file is shown as if it were binary. */
+const LARGEST_SHOWN = 5 * 2 ** 20;
 const NO_NEWLINE = String.raw`\ No newline at end of file`;
 
 export function isText(entry: Entry | null): boolean {
@@ -58,7 +60,7 @@ export function patchOf(path: string, before: Entry | null, after: Entry | null)
   const [old, current] = [before?.content ?? Buffer.alloc(0), after?.content ?? Buffer.alloc(0)];
   const body = old.equals(current)
     ? []
-    : isText(before) && isText(after)
+    : isText(before) && isText(after) && Math.max(old.length, current.length) <= LARGEST_SHOWN
       ? [`--- ${from}`, `+++ ${to}`].concat(hunks(old.toString(), current.toString()))
       : [`Binary files ${from} and ${to} differ`];
   return `${header.concat(body).join('\n')}\n`;

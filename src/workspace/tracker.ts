@@ -1,18 +1,28 @@
+import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Serial } from '../core/async.ts';
 import { messageOf } from '../core/errors.ts';
 import { isEnvFile, isInside, shownPath } from '../core/paths.ts';
 import { EDIT_TOOLS, pathOf, SHELL_TOOLS, type ToolCall } from '../core/tools.ts';
+import { listed } from '../core/wording.ts';
 import type { Layout } from '../settings/layout.ts';
 import { realPath } from '../system/files.ts';
 import { type Entry, readEntry } from './entries.ts';
 import { repositoryRoot } from './folders.ts';
 import type { Git } from './git.ts';
-import { condense, type Journal, type Step, versionOf } from './journal.ts';
-import { type Difference, Snapshots } from './snapshots.ts';
+import { HeadWatch } from './head-watch.ts';
+import { condense, type Journal, type Step, type Version, versionOf } from './journal.ts';
+import { type Difference, snapshotFolder, Snapshots } from './snapshots.ts';
 
 const OUTSIDE_GIT =
   "This folder is not in a git repository, so only the file tools' edits are listed and can be undone, not the shell's.";
+const WHY_SKIPPED = {
+  secret: 'may hold secrets',
+  large: 'over 50 MB',
+  ignored: 'there before, but ignored by git',
+  pruned: 'git has pruned the earlier content',
+};
 
 export interface TrackerOptions {
   /** In the folder that Claude works in. */
@@ -21,6 +31,8 @@ export interface TrackerOptions {
   journal: Journal;
   /** Nobody else works in a worktree, so all that changes there is the session's. */
   inWorktree: boolean;
+  /** Its snapshots are removed with the turn. */
+  ephemeral?: boolean;
   report(this: void, news: { changedFiles?: string[]; notice?: string }): void;
 }
 
@@ -29,11 +41,17 @@ export class ChangeTracker {
   readonly #serial = new Serial();
   readonly #openEdits = new Map<string, { path: string; before: Entry | null }>();
   readonly #openCommands = new Set<string>();
+  /** What file tools wrote since the last snapshot, which the next one must not count again. */
+  readonly #written = new Map<string, Version>();
   readonly #steps: Step[] = [];
+  readonly #head: HeadWatch;
+  readonly #gitDir: string;
   #snapshots?: Promise<Snapshots>;
-  #head?: string;
 
-  constructor(private readonly options: TrackerOptions) {}
+  constructor(private readonly options: TrackerOptions) {
+    this.#head = new HeadWatch(options.git);
+    this.#gitDir = snapshotFolder(options.layout, options.ephemeral ? randomUUID() : options.git.folder);
+  }
 
   get changedFiles(): string[] {
     return [...new Set(condense(this.#steps).map(({ path }) => path))];
@@ -45,28 +63,28 @@ export class ChangeTracker {
       if (EDIT_TOOLS.includes(call.tool)) return this.#openEdit(id, pathOf(call));
       // An MCP tool may write files too.
       if (!SHELL_TOOLS.includes(call.tool) && !call.tool.startsWith('mcp__')) return;
-      this.#openCommands.delete(id);
+      this.#close(id);
       await this.#snapshot();
+      if (this.#openCommands.size === 0 && !this.options.inWorktree) this.options.journal.add({ type: 'running' });
       this.#openCommands.add(id);
     });
   }
 
   /** The tool will not run now. */
   forget(id: string): Promise<void> {
-    return this.#serial.run(() => {
-      this.#openEdits.delete(id);
-      this.#openCommands.delete(id);
-    });
+    return this.#serial.run(() => this.#close(id));
   }
 
   after(id: string): Promise<void> {
     return this.#serial.run(async () => {
       const edit = this.#openEdits.get(id);
       const after = edit && readEntry(this.options.git.folder, edit.path);
-      if (edit && after !== undefined) this.#record([{ ...edit, after }]);
+      if (edit && after !== undefined) {
+        await this.#record([{ ...edit, after }]);
+        this.#written.set(edit.path, versionOf(after));
+      }
       if (this.#openCommands.has(id)) await this.#snapshot();
-      this.#openEdits.delete(id);
-      this.#openCommands.delete(id);
+      this.#close(id);
     });
   }
 
@@ -74,68 +92,93 @@ export class ChangeTracker {
   async finish(): Promise<void> {
     await this.#serial.run(() => {});
     await Promise.all([...this.#openEdits.keys(), ...this.#openCommands].map((id) => this.after(id)));
+    if (this.options.ephemeral) rmSync(this.#gitDir, { recursive: true, force: true });
   }
 
   /** In a worktree: records all that has changed since the last snapshot, whoever did it. */
-  catchUp(): Promise<void> {
-    return this.#serial.run(() => this.#snapshot());
+  async catchUp(): Promise<void> {
+    const { git, journal } = this.options;
+    await this.#snapshot();
+    // A snapshot does not see a file that only a file tool knew of, or one that has been changed back.
+    for (const { path, after: recorded } of journal.history().drafted) {
+      const after = readEntry(git.folder, path);
+      if (after !== undefined && versionOf(after) !== recorded)
+        await this.#record([{ path, before: journal.entry(recorded), after }]);
+    }
   }
 
-  #openEdit(id: string, given: string | undefined): void {
+  #close(id: string): void {
+    this.#openEdits.delete(id);
+    const wasLast = this.#openCommands.delete(id) && this.#openCommands.size === 0;
+    if (wasLast && !this.options.inWorktree) this.options.journal.add({ type: 'settled' });
+  }
+
+  async #openEdit(id: string, given: string | undefined): Promise<void> {
     const { folder } = this.options.git;
     const full = given && realPath(resolve(folder, given));
     if (!full || !isInside(full, folder) || isEnvFile(full)) return;
     const path = shownPath(full, folder);
     const before = readEntry(folder, path);
-    if (before === undefined) this.#gap(`${path} is too large to keep a copy of, so its edit cannot be undone.`);
+    if (before === undefined) await this.#record([{ path, skipped: 'large' }]);
     else this.#openEdits.set(id, { path, before });
   }
 
   async #snapshot(): Promise<void> {
-    const { git, layout, inWorktree } = this.options;
+    const { git, journal, inWorktree } = this.options;
     const root = repositoryRoot(git.folder);
     if (!root) return this.#gap(OUTSIDE_GIT);
-    const isClaudes = inWorktree || this.#openCommands.size > 0;
+    const isCommands = this.#openCommands.size > 0;
     try {
-      const snapshots = await (this.#snapshots ??= Snapshots.open(git, root, layout));
-      const [differences, head] = await Promise.all([
-        isClaudes ? snapshots.differences() : snapshots.skip(),
-        git.head(),
+      const snapshots = await (this.#snapshots ??= Snapshots.open(git, root, this.#gitDir));
+      const [moves] = await Promise.all([
+        this.#head.look(isCommands),
+        inWorktree || isCommands ? this.#record(snapshots.differences(), this.#written) : snapshots.skip(),
       ]);
-      this.#record(differences ?? []);
-      if (this.#openCommands.size > 0 && head && head !== this.#head) await this.#recordCommits(head);
-      this.#head = head;
+      if (moves.commits.length > 0) journal.add({ type: 'committed', commits: moves.commits });
+      if (moves.switched && !inWorktree)
+        this.#gap(
+          `Claude switched from ${moves.switched}. Undo restores files only, so switch back with git in its place.`,
+        );
     } catch (error) {
       this.#gap(`Some of the shell's changes could not be recorded, and undo will miss them: ${messageOf(error)}`);
     }
+    this.#written.clear();
   }
 
-  async #recordCommits(head: string): Promise<void> {
-    const range = this.#head ? `${this.#head}..${head}` : head;
-    const listed = await this.options.git.lines(
-      'rev-list',
-      '--max-count=20',
-      '--reverse',
-      '--abbrev-commit',
-      '--pretty=oneline',
-      range,
-    );
-    if (listed.length > 0) this.options.journal.add({ type: 'committed', commits: listed });
-  }
-
-  #record(differences: Difference[]): void {
+  async #record(
+    differences: Iterable<Difference> | AsyncIterable<Difference>,
+    written?: Map<string, Version>,
+  ): Promise<void> {
     const { journal, inWorktree, report } = this.options;
-    const steps = differences
-      .filter(({ before, after }) => versionOf(before) !== versionOf(after))
-      .map(({ path, before, after }) => ({ path, before: journal.keep(before), after: journal.keep(after) }));
+    const steps: Step[] = [];
+    const closed: string[] = [];
+    const skipped: { path: string; why: string }[] = [];
+    for await (const difference of differences) {
+      const { path } = difference;
+      if ('skipped' in difference) {
+        skipped.push({ path, why: WHY_SKIPPED[difference.skipped] });
+        continue;
+      }
+      const before = written?.has(path) ? journal.entry(written.get(path) ?? null) : difference.before;
+      if (versionOf(before) === versionOf(difference.after)) continue;
+      steps.push({ path, before: journal.keep(before), after: journal.keep(difference.after) });
+      if (difference.wasClosed) closed.push(path);
+    }
+    if (skipped.length > 0) {
+      const notice = `Changed, but left out of the diff, undo and apply: ${listed(skipped.map(({ path, why }) => `${path} (${why})`))}.`;
+      this.#gap(
+        notice,
+        skipped.map(({ path }) => path),
+      );
+    }
     if (steps.length === 0) return;
-    journal.add({ type: inWorktree ? 'drafted' : 'edited', steps });
+    journal.add({ type: inWorktree ? 'drafted' : 'edited', steps, closed });
     for (const step of steps) this.#steps.push(step);
     report({ changedFiles: steps.map(({ path }) => path) });
   }
 
-  #gap(notice: string): void {
-    this.options.journal.add({ type: 'gap', notice });
+  #gap(notice: string, paths?: string[]): void {
+    this.options.journal.add({ type: 'gap', notice, paths });
     this.options.report({ notice });
   }
 }

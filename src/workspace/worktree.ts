@@ -1,32 +1,16 @@
 import { constants, existsSync } from 'node:fs';
-import { copyFile, cp, lstat, mkdir, readdir, readlink, rm, symlink } from 'node:fs/promises';
+import { copyFile, cp, lstat, mkdir, readlink, rename, rm, symlink } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { BridgeError } from '../core/errors.ts';
 import type { Layout } from '../settings/layout.ts';
 import { makePrivateFolder, realPath } from '../system/files.ts';
+import { DEPENDENCY_FOLDERS, linkDependencies } from './dependencies.ts';
 import { isDirect } from './entries.ts';
 import { repositoryRoot } from './folders.ts';
 import type { Git } from './git.ts';
 import { snapshotFolder, Snapshots } from './snapshots.ts';
 
-const DEPENDENCY_FOLDERS = new Set(['node_modules', '.venv', 'venv', 'vendor']);
-/** Tools write to these, and a link would lead to where the sandbox cannot write. */
-const TOOL_CACHES = /^\.(?:cache|vite|vite-temp|vitest|tmp|package-lock\.json)$/;
 const COPIES_AT_ONCE = 64;
-
-/** A folder of links to the installed packages. Relative links are kept, so a workspace's packages are the worktree's own. */
-async function linkDependencies(source: string, target: string): Promise<void> {
-  await mkdir(target, { recursive: true });
-  const entries = (await readdir(source, { withFileTypes: true })).filter(({ name }) => !TOOL_CACHES.test(name));
-  await Promise.all(
-    entries.map(async (entry) => {
-      const [from, to] = [join(source, entry.name), join(target, entry.name)];
-      if (entry.isDirectory() && /^(?:@|\.bin$)/.test(entry.name)) return linkDependencies(from, to);
-      if (entry.isFile()) return copyFile(from, to);
-      return symlink(entry.isSymbolicLink() ? await readlink(from) : from, to, 'junction');
-    }),
-  );
-}
 
 async function copyEntry(root: string, target: string, path: string): Promise<void> {
   const [from, to] = [join(root, path), join(target, path)];
@@ -93,11 +77,33 @@ export class Worktree {
         join(this.top, path).replace(/[\\/]$/, ''),
       ];
       await mkdir(dirname(target), { recursive: true });
-      await (path.endsWith('/') ? linkDependencies(source, target) : symlink(source, target, 'junction'));
+      await (path.endsWith('/')
+        ? linkDependencies(source, target, { from: this.#root, to: this.top })
+        : symlink(source, target, 'junction'));
     }
     await mkdir(this.folder, { recursive: true });
-    await (await Snapshots.open(git.in(this.folder), this.top, this.layout)).skip();
+    await (await Snapshots.open(git.in(this.folder), this.top, snapshotFolder(this.layout, this.folder))).skip();
     await mkdir(this.#readyMark);
+  }
+
+  /** What was made here that git ignores, and so is in no diff. */
+  async ignoredFiles(): Promise<string[]> {
+    const ignored = await this.git
+      .in(this.folder)
+      .fields('ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory');
+    return ignored.filter((path) => !DEPENDENCY_FOLDERS.has(basename(path)));
+  }
+
+  /** Moves files out before the worktree is removed. Returns those that were there. */
+  async rescue(paths: string[], target: string): Promise<string[]> {
+    const rescued: string[] = [];
+    for (const path of new Set(paths.map((given) => given.replace(/\/$/, '')))) {
+      if (!isDirect(this.folder, path) || !isDirect(target, path) || !existsSync(join(this.folder, path))) continue;
+      await mkdir(dirname(join(target, path)), { recursive: true });
+      await rename(join(this.folder, path), join(target, path));
+      rescued.push(path);
+    }
+    return rescued;
   }
 
   async remove(): Promise<void> {

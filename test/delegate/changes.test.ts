@@ -116,15 +116,18 @@ test('an undo that would overwrite a later edit names the files and changes noth
   });
   expect([world.read('b.txt'), world.read('c.txt')]).toEqual(['b', 'edited later']);
 
-  // A folder that has become a link leads outside, where undo must neither delete nor write.
+  // A folder that has become a link leads outside, where undo must neither write nor delete.
   world.write('c.txt', 'c');
-  renameSync(world.path('sub'), world.path('../elsewhere'));
-  symlinkSync(world.path('../elsewhere'), world.path('sub'));
   await bridge.changes({ sessionId, action: 'undo' });
-  expect(world.read('../elsewhere/d.txt')).toBe('d');
-  rmSync(world.path('../elsewhere/d.txt'));
+  world.write('../elsewhere/other.txt', '');
+  symlinkSync(world.path('../elsewhere'), world.path('sub'));
   await expect(bridge.changes({ sessionId, action: 'undo' })).rejects.toThrow(/sub\/d.txt/);
-  expect(world.exists('../elsewhere/d.txt')).toBe(false);
+  rmSync(world.path('sub'));
+  await bridge.changes({ sessionId, action: 'undo' });
+  renameSync(world.path('sub'), world.path('../moved'));
+  symlinkSync(world.path('../moved'), world.path('sub'));
+  await bridge.changes({ sessionId, action: 'undo' });
+  expect([world.exists('../elsewhere/d.txt'), world.read('../moved/d.txt')]).toEqual([false, 'd']);
 });
 
 test("a person's edit between two of Claude's to the same file is not undone with them", async () => {

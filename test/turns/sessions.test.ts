@@ -271,3 +271,34 @@ test('check reports the activity, the to-do list, the files and the cost so far'
   ]);
   expect((await bridge.listSessions({ status: 'failed' })).sessions).toEqual([]);
 });
+
+test('a fork has a last turn that was cut short', async () => {
+  const world = await createWorld();
+  const bridge = await world.embed();
+  world.model.script(['First.', stall('CUT-SHORT')]);
+  const { sessionId } = await bridge.ask({ prompt: 'one' });
+  await bridge.followUp({ sessionId, prompt: 'two', waitSeconds: 0 });
+  await untilText(bridge, sessionId, 'CUT-SHORT');
+  await bridge.stop({ sessionId });
+  await bridge.followUp({ sessionId, prompt: 'three', fork: true });
+  expect(last(world).raw).toMatch(/First.*CUT-SHORT/);
+});
+
+onLinux('a Claude Code that hangs does not defeat the timeout', async () => {
+  const world = await createWorld();
+  const bridge = await world.embed();
+  const { sessionId } = await bridge.ask({ prompt: 'hi' });
+  process.kill(pids(world)[0], 'SIGSTOP');
+  expect((await bridge.followUp({ sessionId, prompt: 'hi', model: 'opus', timeoutSeconds: 0.3 })).error.code).toBe(
+    'timeout',
+  );
+  expect(pids(world)).toEqual([]);
+});
+
+test('an onUpdate that throws fails its own call, and no other', async () => {
+  const world = await createWorld({ env: { CLAUDE_BRIDGE_SPARES: '0' } });
+  const bridge = await world.connect();
+  const other = bridge.ask({ prompt: 'other' });
+  await expect(bridge.ask({ prompt: 'hi' }, { onUpdate: () => JSON.parse('{') })).rejects.toThrow(SyntaxError);
+  expect((await other).status).toBe('completed');
+});

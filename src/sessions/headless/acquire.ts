@@ -41,11 +41,12 @@ async function acquireOnce({ pool }: Runtime, turn: ActiveTurn, launch: Launch, 
     const resumed = pool.start(launch, tuning, resume);
     try {
       const acquired = await whenReady(resumed, false);
-      await resumed.unreportedCost();
+      await abortable(resumed.unreportedCost(), turn.signal);
       return acquired;
     } catch (error) {
       await resumed.close();
-      if (!resumed.lostConversation) throw error;
+      // A fork also fails where a crash kept the message that it starts from out of the transcript.
+      if (turn.signal.aborted || !(resumed.lostConversation || resume.fork)) throw error;
     }
   }
   return whenReady(pool.take(launch, tuning), true);

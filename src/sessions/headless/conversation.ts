@@ -2,6 +2,7 @@ import { exchange } from '../../claude/exchange.ts';
 import { explainFailure, failureCode, type ModelFailure } from '../../claude/failures.ts';
 import type { Content } from '../../claude/process.ts';
 import { Transcript } from '../../claude/transcript.ts';
+import { abortable } from '../../core/async.ts';
 import { BridgeError } from '../../core/errors.ts';
 import { budgetsFor, fallbackFor, type ModelChoice } from '../../core/policy.ts';
 import { ANSWER_TOOL } from '../../core/tools.ts';
@@ -26,7 +27,7 @@ export class TurnConversation {
   readonly meter: Meter;
   /** Whether the process is idle and can serve the session's next turn. */
   isReusable = false;
-  readonly #gate: Gate;
+  readonly gate: Gate;
   readonly #turnUsd: number;
   #choice: ModelChoice;
 
@@ -43,7 +44,7 @@ export class TurnConversation {
     this.#turnUsd = caps.turnUsd;
     this.transcript = new Transcript(cwd, turn.session.state.todos, (event) => turn.emit(event));
     this.meter = new Meter(caps, runtime.ledger, turn, this.transcript);
-    this.#gate = new Gate({
+    this.gate = new Gate({
       ...plan,
       turn,
       cwd,
@@ -65,7 +66,7 @@ export class TurnConversation {
       this.#choice = { ...plan.choice, model: fallback };
       failure = await this.#send(AFTER_FALLBACK, false, false);
     }
-    if (!failure && plan.schema && !this.#gate.answer) failure = await this.#send(REMINDER, false, false);
+    if (!failure && plan.schema && !this.gate.answer) failure = await this.#send(REMINDER, false, false);
     if (failure) throw explainFailure(failure, plan.profile.login);
     this.#reply();
   }
@@ -93,14 +94,15 @@ export class TurnConversation {
     const { process } = this.acquired;
     if (meter.exhausted) throw meter.exhausted;
     this.isReusable = false;
-    await Promise.all([
+    const prepared = [
       process.tune(tuningWithin(this.#choice, meter.left)),
       process.expectAnswer(this.plan.schema?.toolSchema),
-    ]);
+    ];
+    await abortable(Promise.all(prepared), turn.signal);
     const onCut = (): void => void this.#checkBudget().catch(() => {});
     const { failure, leftRunning } = await exchange(process, content, {
       transcript,
-      gate: this.#gate,
+      gate: this.gate,
       isCommand,
       signal: turn.signal,
       hasFallback,
@@ -116,7 +118,7 @@ export class TurnConversation {
 
   #reply(): void {
     const { plan, turn, transcript, meter } = this;
-    const { answer } = this.#gate;
+    const { answer } = this.gate;
     if (plan.schema && !(answer && 'value' in answer)) {
       const message = answer
         ? `Claude's answer does not fit the schema: ${answer.problems}.`

@@ -1,14 +1,17 @@
 import type { Launch, Tuning } from '../../claude/launch.ts';
+import { abortable } from '../../core/async.ts';
 import { budgetsFor, timeoutFor } from '../../core/policy.ts';
 import { Masker } from '../../core/secrets.ts';
 import { canChangeFiles } from '../../core/tools.ts';
+import { projectRoot } from '../../workspace/folders.ts';
 import { Git } from '../../workspace/git.ts';
 import { Journal } from '../../workspace/journal.ts';
 import { expectLeftovers } from '../../workspace/leftovers.ts';
 import { ChangeTracker } from '../../workspace/tracker.ts';
 import type { ActiveTurn, TurnEnd, TurnJob } from '../active-turn.ts';
 import type { Client } from '../client.ts';
-import { folderLock, worktreeOf } from '../place.ts';
+import { EditingLock } from '../editing-lock.ts';
+import { worktreeOf } from '../place.ts';
 import type { Runtime } from '../runtime.ts';
 import { acquireProcess } from './acquire.ts';
 import { TurnConversation } from './conversation.ts';
@@ -34,6 +37,7 @@ function trackerFor(plan: Plan, turn: ActiveTurn, cwd: string): ChangeTracker | 
     layout: plan.profile.layout,
     journal: new Journal(turn.session.shelf),
     inWorktree: plan.grant.worktree === true,
+    ephemeral: plan.ephemeral,
     report: (news) => turn.emit({ type: 'agent.progress', ...news }),
   });
 }
@@ -42,7 +46,10 @@ async function prepareFolder(runtime: Runtime, plan: Plan, turn: ActiveTurn): Pr
   const worktree = worktreeOf(turn.session, plan.profile);
   if (worktree && !worktree.exists) {
     turn.emit({ type: 'agent.progress', activity: 'Making a worktree' });
-    await runtime.housework.run(() => worktree.create());
+    await abortable(
+      runtime.housework.run(() => (worktree.exists ? undefined : worktree.create())),
+      turn.signal,
+    );
   }
   return worktree?.folder ?? plan.origin;
 }
@@ -61,7 +68,7 @@ async function drive(runtime: Runtime, plan: Plan, client: Client, turn: ActiveT
 
   const error = await conversation.run().catch((thrown: unknown) => turn.signal.reason ?? thrown);
   meter.settle();
-  if (!error && transcript.conversation) turn.emit({ type: 'agent.progress', conversation: transcript.conversation });
+  if (transcript.conversation) turn.emit({ type: 'agent.progress', conversation: transcript.conversation });
   process.lastMessage = turn.session.state.conversation?.lastMessage;
   if (conversation.isReusable && process.isOpen)
     runtime.pool.park(turn.session.id, process, plan.profile.settings, client);
@@ -69,7 +76,7 @@ async function drive(runtime: Runtime, plan: Plan, client: Client, turn: ActiveT
   clearTimeout(restockTimer);
   // A few milliseconds later, so that the answer is on its way first.
   setTimeout(restock, 5);
-  tidy?.();
+  tidy?.([plan.origin, projectRoot(plan.origin, plan.profile), ...conversation.gate.visited]);
   await tracker?.finish();
   return { error, usage: transcript.usage, costUsd: meter.spent, changedFiles: tracker?.changedFiles };
 }
@@ -77,22 +84,20 @@ async function drive(runtime: Runtime, plan: Plan, client: Client, turn: ActiveT
 export function headlessJob(runtime: Runtime, plan: Plan, client: Client, notices: string[]): TurnJob {
   const { request, grant, profile, origin } = plan;
   const { settings } = profile;
-  const editsInPlace = canChangeFiles(grant.tools) && !grant.worktree;
+  const lock = canChangeFiles(grant.tools) && !grant.worktree ? new EditingLock(origin, profile.layout) : undefined;
   return {
     text: request.prompt,
     files: request.files,
     notices,
     background: request.background === true,
-    locks: editsInPlace
-      ? {
-          [folderLock(origin)]:
-            `Waiting for another session that edits ${folderLock(origin)}; tasks with worktree run side by side`,
-        }
-      : {},
+    locks: lock ? { [lock.name]: lock.waitingWords } : {},
     limit: settings.maxConcurrent,
     timeoutSeconds: timeoutFor(grant.tool, request, settings),
     approvalSeconds: settings.approvalSeconds,
     masker: new Masker([...profile.secrets, ...(plan.mcp?.secrets ?? [])]),
-    drive: (turn) => drive(runtime, plan, client, turn),
+    async drive(turn) {
+      await lock?.take(turn.signal, () => turn.emit({ type: 'agent.progress', activity: lock.waitingWords }));
+      return drive(runtime, plan, client, turn).finally(() => lock?.release());
+    },
   };
 }

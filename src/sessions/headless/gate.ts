@@ -29,6 +29,7 @@ const STOPPED = 'The turn was stopped.';
 export class Gate implements ToolGate {
   /** The model's last valid answer, or what was wrong with its last try. */
   answer?: { value: unknown } | { problems: string };
+  readonly visited = new Set<string>();
   #wrongAnswers = 0;
   readonly #inBackground = new Set<string>();
 

@@ -4,7 +4,7 @@ import type { BridgeEvent, EventBody } from '../../core/events.ts';
 import { openTurns, reduceTurn, type SessionState, type TurnState } from '../../core/state.ts';
 import type { Shelf } from '../../system/shelf.ts';
 import { Log } from './log.ts';
-import type { Ownership } from './ownership.ts';
+import type { Ownership } from '../../system/ownership.ts';
 
 /** How often a session that another process may write to is read again, while someone waits on it. */
 const POLL_MS = 250;

@@ -6,7 +6,7 @@ import { isFinal, LOG_FORMAT, type SessionStarted } from '../../core/events.ts';
 import { type SessionSummary, summarize } from '../../core/state.ts';
 import { makePrivateFolder } from '../../system/files.ts';
 import { FolderShelf, MemoryShelf } from '../../system/shelf.ts';
-import { Ownership } from './ownership.ts';
+import { Ownership } from '../../system/ownership.ts';
 import { SessionIndex } from './session-index.ts';
 import { Session } from './session.ts';
 

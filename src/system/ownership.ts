@@ -1,10 +1,10 @@
 import { rmSync, writeFileSync } from 'node:fs';
-import { systemCode } from '../../core/errors.ts';
-import { PRIVATE_FILE, readText } from '../../system/files.ts';
-import { identify, isRunning, type ProcessIdentity } from '../../system/process-identity.ts';
-import { parseRecord } from '../../system/shelf.ts';
+import { systemCode } from '../core/errors.ts';
+import { PRIVATE_FILE, readText } from './files.ts';
+import { identify, isRunning, type ProcessIdentity } from './process-identity.ts';
+import { parseRecord } from './shelf.ts';
 
-/** The right to write to one session. The service and programs that embed the bridge share one store. */
+/** A file that says which running process holds something. The service and programs that embed the bridge share one store. */
 export class Ownership {
   constructor(private readonly path: string) {}
 
