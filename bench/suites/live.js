@@ -4,13 +4,18 @@ import { completed, interleave, ROUNDS, within } from '../measure.js';
 
 const TURNS = { rounds: ROUNDS * 3, pauseMs: 300 };
 
+/** Only the cells that change are drawn, so each reply is one character that the screen has never held. */
+const replyTo = (prompt) =>
+  prompt.startsWith('typed') ? String.fromCodePoint(0x4e00 + Number(prompt.slice(6))) : 'ok';
+
 /** From Enter to the reply on the screen. */
-async function typedTurn(terminal, text) {
+async function typedTurn(terminal, round) {
+  const text = `typed ${round}`;
   await terminal.draft(text);
   await sleep(100);
   const start = performance.now();
   terminal.press('\r');
-  await terminal.sees(`echo: ${text}`);
+  await terminal.sees(replyTo(text));
   return performance.now() - start;
 }
 
@@ -26,12 +31,13 @@ async function startUp(world) {
 
 export default async function live(newWorld) {
   const [world, plain] = [await newWorld(), await newWorld()];
+  for (const { model } of [world, plain]) model.script(({ prompt }) => replyTo(prompt));
   const terminal = await openClaude(world);
   const { sessionId } = (await world.cli(['attach', '--json'])).json;
   const bridge = await world.connect();
   const reply = await interleave(
     {
-      typed: (round) => typedTurn(terminal, `typed ${round}`),
+      typed: (round) => typedTurn(terminal, round),
       sent: async (round) => void completed(await bridge.followUp({ sessionId, prompt: `sent ${round}` })),
     },
     TURNS,
@@ -42,8 +48,8 @@ export default async function live(newWorld) {
   const [without, unattached] = [await openClaude(plain), await openClaude(world)];
   const turn = await interleave(
     {
-      plain: (round) => typedTurn(without, `typed ${round}`),
-      installed: (round) => typedTurn(unattached, `typed ${round}`),
+      plain: (round) => typedTurn(without, round),
+      installed: (round) => typedTurn(unattached, round),
     },
     TURNS,
   );

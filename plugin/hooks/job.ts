@@ -166,6 +166,8 @@ export class Job {
     const noteRefusal = (): void => void (this.#wasRefused ||= turnId !== undefined && turnId === this.#turnId);
     closed.addEventListener('abort', noteRefusal);
     try {
+      // So that the log has the tool call before the request about it.
+      await this.link.flushed();
       for (;;) {
         const { isOpen, verdict } = await this.link.call('ask', request, fetch);
         if (!isOpen) return verdict;

@@ -8,7 +8,8 @@ const TIMEOUT_MS = 60_000;
 export class Link {
   isOpen = true;
   #id?: string;
-  #outbox: Report[] = [];
+  /** Reports stay here until the service has them. */
+  readonly #outbox: Report[] = [];
   readonly #bell = new Bell();
 
   constructor(
@@ -49,11 +50,20 @@ export class Link {
     this.#bell.ring();
   }
 
+  /** Resolves when the reports so far have arrived, or never will. */
+  flushed(): Promise<void> {
+    const last = this.#outbox.at(-1);
+    return this.#bell.until(() => !last || !this.#outbox.includes(last) || !this.isOpen);
+  }
+
   async #sendReports(): Promise<void> {
     for (;;) {
       await this.#bell.until(() => this.#outbox.length > 0 || !this.isOpen);
       if (!this.isOpen) return;
-      await this.call('report', { reports: this.#outbox.splice(0) });
+      const reports = [...this.#outbox];
+      await this.call('report', { reports });
+      this.#outbox.splice(0, reports.length);
+      this.#bell.ring();
     }
   }
 }

@@ -104,7 +104,7 @@ export class LiveTurn {
     const { active, plan, job } = this;
     link.send({ type: 'send', job, text: plan.text, modes: plan.modes });
     try {
-      const heard = Promise.race([this.#accepted.promise, this.#ending.promise]);
+      const heard = Promise.race([this.#accepted.promise, this.#ending.promise.catch(() => false)]);
       if (!(await abortable(within(ACCEPT_SECONDS, heard), active.signal))) {
         link.close();
         throw notConnected(plan.isChannel);

@@ -309,3 +309,12 @@ test('a caller cannot use a terminal to do more than its own settings allow', as
   expect(sent(world)).not.toContain('by a model');
   expect(await callWith({})).toMatchObject({ text: 'echo: by a model' });
 });
+
+test('a message to a suspended terminal fails, and is not run when that comes back', async () => {
+  const { world, terminal, send } = await attachedTerminal();
+  process.kill(terminal.pid, 'SIGSTOP');
+  expect((await send('while frozen')).error.message).toContain('was not sent');
+  process.kill(terminal.pid, 'SIGCONT');
+  expect(await send('thawed')).toMatchObject({ text: 'echo: thawed' });
+  expect(prompts(world)).toEqual(['my first prompt', 'thawed']);
+});
