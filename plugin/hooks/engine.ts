@@ -9,6 +9,8 @@ export interface Engine {
   /** The text of a conversation's invitation, if it has one. */
   invitation(conversation: string): Promise<string | undefined>;
   conversation(): Promise<string>;
+  /** The permission mode. */
+  mode(): Promise<string>;
   costUsd(): Promise<number>;
   showStatus(text: string | undefined): void;
   /** Resolves to the reason if the prompt did not enter. */

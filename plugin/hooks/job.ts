@@ -29,7 +29,7 @@ export class Job {
   readonly #bell = new Bell();
   #ending?: Ending;
   /** The message has been handed to Claude Code, which has not yet started its turn. */
-  isEntering = false;
+  #isEntering = false;
   /** Why the model's last request failed. */
   failure?: { kind: string; text: string };
   #isCancelled = false;
@@ -39,7 +39,9 @@ export class Job {
   #answer?: string;
   #wasPaused = false;
   #wasRefused = false;
+  /** The whole session's cost when it was last read. */
   #costUsd = 0;
+  #counted: Promise<void> = Promise.resolve();
   readonly #agents = new Set<string>();
   /** Background subagents whose results have not come back. The answer is the one after those. */
   readonly #awaited = new Set<string>();
@@ -47,7 +49,7 @@ export class Job {
   constructor(
     private readonly engine: Engine,
     private readonly link: Link,
-    readonly message: Extract<Command, { type: 'send' }>,
+    private readonly message: Extract<Command, { type: 'send' }>,
   ) {
     this.id = message.job;
   }
@@ -67,31 +69,30 @@ export class Job {
   }
 
   async run(terminal: { isInTurn: boolean; isPaused: boolean }): Promise<Ending> {
-    // A terminal that was suspended reads its commands late, when the caller has long been told that they failed.
-    await this.link.call('report', { reports: [{ type: 'accepted', job: this.id }] });
     if (terminal.isInTurn) this.tell({ type: 'activity', text: "Waiting for the person's own turn to end" });
-    // Claude Code would queue the message too, but then it could not be taken back.
-    await this.#bell.until(() => !terminal.isInTurn || this.#isCancelled);
+    const [, held] = await Promise.all([
+      // A terminal that was suspended reads its commands late, when the caller has long been told that they failed.
+      this.link.call('report', { reports: [{ type: 'accepted', job: this.id }] }),
+      // Claude Code would queue the message too, but then it could not be taken back.
+      this.#bell.until(() => !terminal.isInTurn || this.#isCancelled).then(() => this.#prepare()),
+    ]);
     if (this.#isCancelled) return { how: 'stopped' };
-    this.isEntering = true;
+    if (held) return held;
+    this.#isEntering = true;
     const reason = await this.engine.submit(this.message.text);
-    if (reason !== undefined)
-      return this.#ending ?? (terminal.isPaused ? { how: 'paused', wasSent: false } : { how: 'dropped', reason });
-    await this.#bell.until(() => this.#ending !== undefined || this.#isCancelled);
+    if (reason !== undefined) return terminal.isPaused ? { how: 'paused', wasSent: false } : { how: 'dropped', reason };
+    // The mode may have changed while the message waited behind a dialog.
+    const heldLate = await this.#checkMode();
+    await this.#bell.until(() => this.#ending !== undefined || this.#isCancelled || heldLate !== undefined);
     // A prompt that is on its way in can only be aborted once its turn has started.
-    while (this.isEntering && !this.#ending) {
+    while (this.#isEntering && !this.#ending) {
       await this.engine.sleep(ENTRY_MS);
       if (!terminal.isInTurn) break;
     }
-    return this.#ending ?? this.#stop();
-  }
-
-  /** The last word before the message enters. Returns why it may not. */
-  objection(mode = 'unknown'): string | undefined {
-    if (this.#isCancelled) this.#end({ how: 'stopped' });
-    else if (this.message.modes?.includes(mode) === false) this.#end({ how: 'held', mode });
-    else return undefined;
-    return this.#isCancelled ? 'Its sender cancelled this message.' : `Its sender may not use ${mode} mode.`;
+    const ending: Ending = this.#ending ?? heldLate ?? { how: 'stopped' };
+    if (!this.#ending) await this.#stop();
+    await this.#counted;
+    return ending;
   }
 
   rowAdded({ door, origin, agentId, message }: SessionAppendInput, pluginName: string): void {
@@ -105,20 +106,17 @@ export class Job {
     const returned = [...this.#awaited].filter((id) => text.includes(id));
     for (const id of returned) this.#awaited.delete(id);
     if (door === 'prompt') {
-      const isMessage = this.isEntering && origin.kind === 'plugin' && 'name' in origin && origin.name === pluginName;
+      const isMessage = this.#isEntering && origin.kind === 'plugin' && 'name' in origin && origin.name === pluginName;
       this.#isNext ||= isMessage || returned.length > 0;
     } else if (this.#turnId === undefined) this.#endIfAnswered();
     else if (origin.kind === 'composer' || origin.kind === 'bridge') this.tell({ type: 'steered' });
   }
 
-  async turnStarted(turnId: string): Promise<void> {
+  turnStarted(turnId: string): void {
     if (!this.#isNext) return;
     this.#turnId = turnId;
-    if (this.isEntering) {
-      this.tell({ type: 'started' });
-      this.#costUsd = await this.engine.costUsd();
-    }
-    this.#isNext = this.isEntering = false;
+    if (this.#isEntering) this.tell({ type: 'started' });
+    this.#isNext = this.#isEntering = false;
     this.#bell.ring();
   }
 
@@ -128,13 +126,13 @@ export class Job {
   }
 
   /** Told of the person's responses too, whose cost is not this job's. */
-  async responded({ usage, toolUses }: TurnStepResult, agentId: string | undefined, isOwn: boolean): Promise<void> {
-    const total = await this.engine.costUsd();
-    const costUsd = Math.max(0, total - this.#costUsd);
-    this.#costUsd = total;
-    const subagent = agentId !== undefined;
-    if (isOwn)
-      this.tell({ type: 'response', tokens: usage ?? undefined, costUsd, subagent, callsTools: toolUses.length > 0 });
+  responded({ usage, toolUses }: TurnStepResult, agentId: string | undefined, isOwn: boolean): void {
+    const response = { tokens: usage ?? undefined, subagent: agentId !== undefined, callsTools: toolUses.length > 0 };
+    const asked = this.engine.costUsd().catch(() => this.#costUsd);
+    this.#counted = Promise.all([asked, this.#counted]).then(([total]) => {
+      if (isOwn) this.tell({ type: 'response', ...response, costUsd: Math.max(0, total - this.#costUsd) });
+      this.#costUsd = total;
+    });
   }
 
   cleared(): void {
@@ -189,7 +187,20 @@ export class Job {
       this.#end({ how: 'answered', text: this.#answer });
   }
 
-  async #stop(): Promise<Ending> {
+  async #prepare(): Promise<Ending | undefined> {
+    const [held, costUsd] = await Promise.all([this.#checkMode(), this.engine.costUsd()]);
+    this.#costUsd = costUsd;
+    return held;
+  }
+
+  async #checkMode(): Promise<Ending | undefined> {
+    const { modes } = this.message;
+    if (!modes) return undefined;
+    const mode = await this.engine.mode();
+    return modes.includes(mode) ? undefined : { how: 'held', mode };
+  }
+
+  async #stop(): Promise<void> {
     const { engine } = this;
     // Either may have ended by itself meanwhile.
     if (this.#turnId !== undefined) await engine.abort(this.#turnId).catch(() => {});
@@ -198,6 +209,5 @@ export class Job {
     const start = JSON.stringify(this.message.text.slice(0, 80));
     await engine.tellModel(`The message that begins ${start} was cancelled. Do not go on with it unless asked to.`);
     await this.#bell.until(() => this.#turnId === undefined);
-    return { how: 'stopped' };
   }
 }

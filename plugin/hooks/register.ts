@@ -16,6 +16,7 @@ function engineOf($: EngineInterface, folder: string): Engine {
       return (await $.fs.exists(path)) ? $.fs.read(path) : undefined;
     },
     conversation: () => $.session.id(),
+    mode: async () => (await $.state.get({ plugin: 'engine', key: 'mode' })).value ?? 'unknown',
     costUsd: async () => (await $.session.usage()).cost?.usd ?? 0,
     showStatus: (text) => $.ui.status(text),
     submit: async (text) => (await $.prompt.submit({ text, asUser: true })).drop,
@@ -60,31 +61,25 @@ export const register: Register = (on) => {
     return next(event);
   });
 
-  // A plugin does not hear its own prompts here.
-  on('prompt.submit', async (_$, event, next) => {
-    const current = terminal;
-    if (!current) return next(event);
-    if (event.origin.kind === 'composer') current.isPaused = false;
-    current.otherPrompts++;
-    return next(event).finally(() => current.otherPrompts--);
+  // Only the rows that matter: a hook on a typed prompt, or on every reply, costs the terminal a frame.
+  on('session.append', { door: 'prompt', origin: { kind: /^(?:plugin|task-notification)$/ } }, ($, event, next) => {
+    terminal?.job?.rowAdded(event, $.plugin.name);
+    return next(event);
   });
-
-  on('classic.UserPromptSubmit', (_$, event, next) => {
-    const job = terminal?.job;
-    const isJobs = job?.isEntering && (terminal?.otherPrompts === 0 || event.prompt === job.message.text);
-    const block = isJobs ? job.objection(event.permission_mode) : undefined;
-    return block === undefined ? next(event) : { block };
+  on('session.append', { door: 'response', message: { content: { type: 'tool_use' } } }, ($, event, next) => {
+    terminal?.job?.rowAdded(event, $.plugin.name);
+    return next(event);
   });
-
-  on('session.append', { door: ['prompt', 'delivery', 'response', 'tool-result'] }, ($, event, next) => {
+  on('session.append', { door: ['delivery', 'tool-result'] }, ($, event, next) => {
     terminal?.job?.rowAdded(event, $.plugin.name);
     return next(event);
   });
 
-  on('turn.start', async (_$, event, next) => {
+  on('turn.start', (_$, event, next) => {
     if (!terminal || event.agentId !== undefined) return next(event);
     terminal.isInTurn = true;
-    await terminal.job?.turnStarted(event.turnId);
+    terminal.isPaused = false;
+    terminal.job?.turnStarted(event.turnId);
     return next(event);
   });
 
@@ -102,7 +97,7 @@ export const register: Register = (on) => {
       yield chunk;
     }
     const result = await response.result;
-    await job.responded(result, event.agentId, isOwn);
+    job.responded(result, event.agentId, isOwn);
     return result;
   });
 

@@ -14,8 +14,6 @@ export class Terminal {
   isInTurn = false;
   /** After Esc, Claude Code takes no message from a plugin until the person sends one. */
   isPaused = false;
-  /** Prompts from anyone else that are on their way in. */
-  otherPrompts = 0;
   #link?: Link;
   #state: SessionState = { status: 'idle' };
   /** The conversation that was invited. `/clear` starts another, which the service may not have heard of yet. */
