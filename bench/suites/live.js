@@ -35,13 +35,14 @@ export default async function live(newWorld) {
   const terminal = await openClaude(world);
   const { sessionId } = (await world.cli(['attach', '--json'])).json;
   const bridge = await world.connect();
-  const reply = await interleave(
-    {
-      typed: (round) => typedTurn(terminal, round),
-      sent: async (round) => void completed(await bridge.followUp({ sessionId, prompt: `sent ${round}` })),
-    },
-    TURNS,
-  );
+  const routes = (offset) => ({
+    typed: (round) => typedTurn(terminal, offset + round),
+    sent: async (round) => void completed(await bridge.followUp({ sessionId, prompt: `sent ${round}` })),
+  });
+  const reply = await interleave(routes(0), TURNS);
+  world.model.script(({ prompt }) => ({ text: replyTo(prompt), delayMs: 500 }));
+  const slowReply = await interleave(routes(1000), { pauseMs: TURNS.pauseMs });
+  world.model.script(({ prompt }) => replyTo(prompt));
   await terminal.quit();
 
   const started = await interleave({ plain: () => startUp(plain), installed: () => startUp(world) });
@@ -55,6 +56,7 @@ export default async function live(newWorld) {
   );
   return [
     within('`follow_up` to a live session', reply.sent, reply.typed, 'typing it there', 1.2),
+    within('The same, with a model that takes 0.5 s', slowReply.sent, slowReply.typed, 'typing it there', 1.2),
     within('Start-up of an unattached session', started.installed, started.plain, 'no plugin', 1.05),
     within('A turn of an unattached session', turn.installed, turn.plain, 'no plugin', 1.05),
   ];

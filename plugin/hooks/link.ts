@@ -3,11 +3,18 @@ import type { Invitation, Report, Routes } from './protocol.js';
 
 /** Well above the time for which the service holds a request. */
 const TIMEOUT_MS = 60_000;
+/** A request takes time from the terminal's own drawing, so news that can wait is gathered for this long. */
+const GATHER_MS = 50;
+
+function canWait(report: Report): boolean {
+  return report.type === 'started' || report.type === 'text' || (report.type === 'response' && !report.callsTools);
+}
 
 /** One connection to the service. Nothing is ever sent twice: after any failure the link is over, on both sides. */
 export class Link {
   isOpen = true;
   #id?: string;
+  #isDue = false;
   /** Reports stay here until the service has them. */
   readonly #outbox: Report[] = [];
   readonly #bell = new Bell();
@@ -47,6 +54,7 @@ export class Link {
   /** Never makes the terminal wait. Reports keep their order, and those that pile up travel together. */
   report(report: Report): void {
     if (this.isOpen) this.#outbox.push(report);
+    this.#isDue ||= !canWait(report);
     this.#bell.ring();
   }
 
@@ -59,7 +67,9 @@ export class Link {
   async #sendReports(): Promise<void> {
     for (;;) {
       await this.#bell.until(() => this.#outbox.length > 0 || !this.isOpen);
+      if (!this.#isDue) await Promise.race([this.engine.sleep(GATHER_MS), this.#bell.until(() => this.#isDue)]);
       if (!this.isOpen) return;
+      this.#isDue = false;
       const reports = [...this.#outbox];
       await this.call('report', { reports });
       this.#outbox.splice(0, reports.length);
