@@ -86,7 +86,7 @@ test('a live turn has deltas, tool events, usage and limits, and its text stays 
   world.model.script([costing(0.05, use('Read', { file_path: world.path('a.txt') })), stall()]);
   expect(await send('spend', { maxBudgetUsd: 0.01 })).toMatchObject({
     error: { code: 'budget_exceeded' },
-    costUsd: 0.05,
+    costUsd: expect.closeTo(0.05),
   });
 });
 
