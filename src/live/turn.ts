@@ -6,7 +6,7 @@ import { abortable, after, deferred, onAbort, within } from '../core/async.ts';
 import { BridgeError } from '../core/errors.ts';
 import type { Usage } from '../core/events.ts';
 import { shownPath } from '../core/paths.ts';
-import { isObject } from '../core/schema-loosening.ts';
+import { isObject } from '../core/json.ts';
 import { EDIT_TOOLS, pathOf, SHELL_TOOLS, type ToolCall } from '../core/tools.ts';
 import type { ActiveTurn, TurnEnd } from '../sessions/active-turn.ts';
 import { type Caps, Meter } from '../sessions/headless/meter.ts';

@@ -71,7 +71,10 @@ export class Service {
     if (this.#stopping.signal.aborted) return this.stopped;
     this.#stopping.abort();
     // Closing removes the socket's file, which must not happen to a successor's.
-    if (this.#isReachable()) this.#server.close();
+    if (this.#isReachable()) {
+      if (!this.address.token) rmSync(this.runtime.terminals.socketPath, { force: true });
+      this.#server.close();
+    }
     await this.runtime.close().catch((error: unknown) => this.log.fault(error));
     await new Promise(setImmediate);
     this.#stopped.resolve();

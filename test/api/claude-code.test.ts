@@ -1,7 +1,7 @@
 // Each test names a behaviour of Claude Code that completions rely on, so that an upgrade which changes one fails here.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { createWorld } from '../support/index.ts';
 import {
   assistant,
@@ -76,7 +76,9 @@ test.each([
       return false;
     }
   };
-  expect(readdirSync(api.world.base, { recursive: true }).filter(holdsText)).toEqual([]);
+  // A spare that is starting makes and removes folders under the walk.
+  const names = await vi.waitFor(() => readdirSync(api.world.base, { recursive: true }));
+  expect(names.filter(holdsText)).toEqual([]);
 });
 
 test.each([

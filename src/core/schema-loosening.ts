@@ -1,1 +1,0 @@
-export { isObject, type JsonSchema } from './json.ts';
