@@ -1,9 +1,10 @@
 // Runs the MCP project's conformance scenarios against `claude-bridge serve`, in a throwaway home.
 // Usage: node scripts/conformance.mjs [NODE]. The scenarios need Node 22; NODE is one to run them with.
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
+import { npm } from './npm.mjs';
 
 const PACKAGE = '@modelcontextprotocol/conformance';
 const VERSION = '0.1.16';
@@ -47,8 +48,7 @@ async function relayWithToken(world, { url, headers }) {
 const world = await openWorld();
 try {
   const tools = join(world.base, 'tools');
-  const install = ['install', '--prefix', tools, '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'];
-  execFileSync('npm', [...install, `${PACKAGE}@${VERSION}`], { stdio: 'inherit' });
+  npm(world.base, 'install', '--prefix', tools, '--ignore-scripts', `${PACKAGE}@${VERSION}`);
   const url = await relayWithToken(world, await startServe(world));
   const failed = [];
   for (const scenario of SCENARIOS) {

@@ -51,13 +51,14 @@ export interface BridgeOptions {
   settings?: Record<string, string | number | boolean | string[]>;
 }
 
-function clientInfo({ cwd = '.', env = ownEnvironment(), settings = {} }: BridgeOptions): ClientInfo {
+function clientInfo({ cwd, env = ownEnvironment(), settings = {} }: BridgeOptions): ClientInfo {
   const variables = Object.entries(settings).map(([key, value]) => {
     if (!SETTING_NAMES.includes(settingName(key)))
       throw new BridgeError('invalid_settings', `${key} is not a setting.`, 'See docs/settings.md for the names.');
     return [PREFIX + settingName(key), Array.isArray(value) ? JSON.stringify(value) : String(value)] as const;
   });
-  return { env: { ...env, ...Object.fromEntries(variables) }, cwd: resolve(cwd), role: 'person' };
+  const inherited = cwd === undefined ? env : { ...env, [`${PREFIX}DEFAULT_CWD`]: undefined };
+  return { env: { ...inherited, ...Object.fromEntries(variables) }, cwd: resolve(cwd ?? '.'), role: 'person' };
 }
 
 /** An `onUpdate` that throws cancels its own call, which then rejects with that error. */

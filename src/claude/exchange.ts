@@ -10,6 +10,7 @@ const BACKGROUND_GRACE_SECONDS = 15;
 /** How long an interrupted process gets to report what it spent. */
 const INTERRUPT_GRACE_SECONDS = 0.5;
 const PATIENCE_MS = 1500;
+const QUICK_RETRIES = 2;
 
 export interface ExchangeOptions {
   transcript: Transcript;
@@ -36,11 +37,14 @@ function hopeless(retry: SDKAPIRetryMessage, { transcript, hasFallback }: Exchan
   const failure = {
     kind,
     status,
-    text: `The model's service answered ${status} (${kind.replaceAll('_', ' ')}).${wait}`,
+    text: status
+      ? `The model's service answered ${status} (${kind.replaceAll('_', ' ')}).${wait}`
+      : "The model's service cannot be reached.",
   };
   const code = failureCode(failure);
   const isRefusal = code === 'auth_failed' || code === 'rate_limited';
   const isSlow = delay > PATIENCE_MS ? isRefusal || code === 'overloaded' : isRefusal && retry.attempt > 1;
+  if (retry.attempt > QUICK_RETRIES && (transcript.replies === 0 || code === 'auth_failed')) return failure;
   return isSlow && (hasFallback || transcript.replies === 0) ? failure : undefined;
 }
 

@@ -1,6 +1,6 @@
-import { type Dirent, readdirSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { expandHome, isEnvFile, isInside } from '../core/paths.ts';
+import { CLOUD_FOLDERS, expandHome, isEnvFile, isInside } from '../core/paths.ts';
 import type { Profile } from '../settings/profile.ts';
 import { readText, realPath } from '../system/files.ts';
 
@@ -16,6 +16,15 @@ const TOOLCHAIN_VARIABLES = [
   'TMPDIR',
 ];
 const TOOLCHAIN_FOLDERS = ['go', 'Library'];
+
+/** A build fails where it cannot read these, so they are hidden only if they hold a secret. */
+const BUILD_SETTINGS = [
+  '.m2/settings.xml',
+  '.gradle/gradle.properties',
+  '.yarnrc.yml',
+  '.bundle/config',
+  '.bunfig.toml',
+];
 
 const MOST_NEIGHBOURS = 300;
 
@@ -70,11 +79,25 @@ export function otherProjects({ layout, childEnv }: Profile, repository: string)
       const path = join(folder, entry.name);
       if (!entry.isDirectory()) return entry.isFile() && isEnvFile(path) ? [path] : [];
       if (entry.name.startsWith('.') || entry.name === 'node_modules') return [];
-      return wanted.some((kept) => isInside(kept, path)) ? hiddenIn(path) : [path];
+      return hidden(path);
     });
   }
+  const hidden = (folder: string): string[] =>
+    wanted.some((kept) => isInside(kept, folder)) ? hiddenIn(folder) : [folder];
+  // Node looks for a package.json in every folder above a script.
+  const documents = entriesOf(home)
+    .filter((entry) => entry.isFile() && !entry.name.startsWith('.') && entry.name !== 'package.json')
+    .map(({ name }) => join(home, name))
+    .filter((path) => !wanted.includes(path));
   return [
     ...hiddenIn(home),
+    ...documents.slice(0, MOST_NEIGHBOURS),
+    ...CLOUD_FOLDERS.map((name) => join(home, name))
+      .filter((path) => existsSync(path))
+      .flatMap(hidden),
+    ...BUILD_SETTINGS.map((name) => join(home, name)).filter((path) =>
+      /password|token|secret|key|auth/i.test(readText(path) ?? ''),
+    ),
     ...envFilesBeside(home, (name) => name.startsWith('.')),
     ...envFilesBeside(join(home, '.config'), () => true),
     ...(isInside(repository, home)

@@ -77,10 +77,9 @@ export class Pool {
     for (; fitting < most && this.#spares().length < limits.spares; fitting++) {
       const process = this.start(launch, tuning);
       process.warmUp();
-      this.#keep(
-        { process, keeper },
-        keeper.transient ? Math.min(limits.idleSeconds, limits.maxLifetimeSeconds) : limits.maxLifetimeSeconds,
-      );
+      const seconds = Math.min(limits.maxLifetimeSeconds, keeper.transient ? limits.idleSeconds : Infinity);
+      // An editor stays open all day, and its next call should find a process too.
+      this.#keep({ process, keeper }, seconds, () => keeper.transient || this.stock(launch, tuning, limits, keeper, 1));
     }
   }
 
@@ -137,8 +136,8 @@ export class Pool {
     if (victim) void this.#discard(victim);
   }
 
-  #keep(entry: Omit<Kept, 'expiry'>, seconds: number): Kept {
-    const kept: Kept = { ...entry, expiry: after(Math.max(0, seconds), () => void this.#discard(kept)) };
+  #keep(entry: Omit<Kept, 'expiry'>, seconds: number, onExpiry?: () => unknown): Kept {
+    const kept: Kept = { ...entry, expiry: after(Math.max(0, seconds), () => void this.#discard(kept).then(onExpiry)) };
     this.#kept.add(kept);
     return kept;
   }

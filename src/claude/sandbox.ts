@@ -5,8 +5,8 @@ import { ENV_EXAMPLES, ENV_FILES, isInside, shownPath } from '../core/paths.ts';
 import type { Profile } from '../settings/profile.ts';
 import { findProgram, makePrivateFolder, readText, realPath } from '../system/files.ts';
 import { hashOf } from '../system/hash.ts';
-import { readRegularFile } from '../system/regular-file.ts';
 import { run } from '../system/run.ts';
+import { gitDirOf } from '../system/git-dir.ts';
 import { otherProjects } from './other-projects.ts';
 
 export interface SandboxStatus {
@@ -57,10 +57,8 @@ export interface SandboxPlaces {
 
 /** A submodule keeps its git directory in its parent's. The `.git` file that says so may lie, so that directory must agree. */
 function submoduleGitDir(repository: string): string | undefined {
-  const reading = readRegularFile(join(repository, '.git'), 4096);
-  const named = 'bytes' in reading ? /^gitdir: (.*)/.exec(reading.bytes.toString())?.[1] : undefined;
-  const gitDir = named && realPath(resolve(repository, named.trim()));
-  if (!gitDir || !/[\\/]\.git[\\/]modules[\\/]/.test(gitDir)) return undefined;
+  const gitDir = gitDirOf(repository);
+  if (!/[\\/]\.git[\\/]modules[\\/]/.test(gitDir)) return undefined;
   const workTree = /^\s*worktree = (.*)/m.exec(readText(join(gitDir, 'config')) ?? '')?.[1];
   return workTree && realPath(resolve(gitDir, workTree.trim())) === repository ? gitDir : undefined;
 }
@@ -74,6 +72,7 @@ export function sandboxSettings(
   const stores = [...credentialStores, layout.dir, ...(settings.mcpConfigDirs ?? [])].filter((path) =>
     existsSync(path),
   );
+  const closed = stores.map(realPath);
   const worktrees = realPath(layout.worktrees);
   const worktree = isInside(cwd, worktrees) ? [join(worktrees, shownPath(cwd, worktrees).replace(/\/.*/, ''))] : [];
   const trees = [repository, ...worktree];
@@ -90,7 +89,7 @@ export function sandboxSettings(
     filesystem: {
       // The rules for file tools already cover the .env files below `cwd`.
       denyRead: [
-        ...stores.map(realPath),
+        ...closed,
         ...otherProjects(profile, repository),
         ...below(
           trees.filter((tree) => tree !== cwd),
@@ -99,6 +98,7 @@ export function sandboxSettings(
       ],
       allowRead: [
         ...worktree,
+        ...(closed.some((store) => isInside(repository, store)) ? [repository] : []),
         ...trees.map((tree) => join(tree, '.env')).filter((path) => existsSync(join(path, 'pyvenv.cfg'))),
         ...below(trees, ENV_EXAMPLES),
       ],

@@ -2,8 +2,8 @@ import type { McpServerConfig, Options, Settings } from '@anthropic-ai/claude-ag
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { Grant } from '../core/grant.ts';
-import { ENV_EXAMPLES, ENV_FILES, isInside } from '../core/paths.ts';
-import { formatRule } from '../core/rules.ts';
+import { ENV_EXAMPLES, ENV_FILES, isInside, rulePath } from '../core/paths.ts';
+import { formatRule, type Rule } from '../core/rules.ts';
 import { hasAny, SHELL_TOOLS } from '../core/tools.ts';
 import { secretVariables } from '../settings/child-environment.ts';
 import type { Profile } from '../settings/profile.ts';
@@ -25,6 +25,8 @@ export interface SessionSetup {
   sandboxed: boolean;
   /** Instructions that Claude Code does not load itself, and a stamp of those that it does. */
   instructions: { text: string; stamp: string };
+  /** From Claude Code's own settings, which it is not told to read. */
+  denied: Rule[];
   mcpServers?: Record<string, Record<string, unknown>>;
   ephemeral: boolean;
 }
@@ -34,12 +36,7 @@ const ABOUT_THE_SHELL = 'Background commands are stopped soon after your final m
 const ABOUT_THE_SANDBOX =
   'The sandbox masks secret files such as .env, and hides other projects in the home folder. Stage with `git add`, because `git commit -a` fails on a masked file.';
 
-/** An absolute path in a permission rule, where one leading slash would mean the project's root. */
-function rulePath(path: string): string {
-  return `/${path.replace(/^([A-Z]):/i, (_, drive: string) => `/${drive.toLowerCase()}`).replaceAll('\\', '/')}`;
-}
-
-function denyRules({ profile, grant, cwd }: SessionSetup): string[] {
+function denyRules({ profile, grant, cwd, denied }: SessionSetup): string[] {
   const { layout, credentialStores, settings } = profile;
   const home = realPath(layout.home);
   const isBypassed = grant.mode === 'bypassPermissions';
@@ -52,7 +49,7 @@ function denyRules({ profile, grant, cwd }: SessionSetup): string[] {
     ...ENV_FILES.map((name) => `Read(**/${name})`),
     ...ENV_EXAMPLES.map((name) => `Read(!**/${name})`),
     ...stores.flatMap((store) => [`Read(${rulePath(store)})`, `Read(${rulePath(join(store, '**'))})`]),
-    ...grant.denied.map(formatRule),
+    ...new Set([...denied, ...grant.denied].map(formatRule)),
   ];
 }
 
@@ -130,6 +127,8 @@ export function sessionLaunch(setup: SessionSetup): Launch {
       // With tool search, the answer tool would keep its first schema for the whole conversation.
       ENABLE_TOOL_SEARCH: 'false',
       CLAUDE_CODE_ENABLE_TODO_TOOLS: '1',
+      // Unattended work should outlast a short outage. `exchange` gives up early on one that has not begun.
+      ...(grant.tool === 'delegate' && { CLAUDE_CODE_MAX_RETRIES: profile.childEnv.CLAUDE_CODE_MAX_RETRIES ?? '10' }),
       ...(hasShell && { CLAUDE_ENV_FILE: shellPrelude(profile, cwd, cache, hidden) }),
     },
   };

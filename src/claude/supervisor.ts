@@ -2,6 +2,7 @@ import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'n
 import { randomUUID } from 'node:crypto';
 import { deferred, within } from '../core/async.ts';
 import type { Environment } from '../core/settings.ts';
+import { findProgram } from '../system/files.ts';
 import { run } from '../system/run.ts';
 
 /** Set on every process that the bridge starts, and so inherited by all that those start. */
@@ -42,7 +43,7 @@ function killGroup(pid: number): void {
   }
 }
 
-/** Starts processes that end when the bridge does. On Windows, Node's own job object sees to that. */
+/** Starts processes that end when the bridge does. On Windows, Node's own job object ends Claude Code itself. */
 export class Supervisor {
   readonly #id = randomUUID();
   readonly #pids = new Set<number>();
@@ -65,7 +66,11 @@ export class Supervisor {
     if (pid === undefined) return { child, exited: exit.promise, stop: async () => {} };
     if (isWindows) {
       const stop = async (): Promise<void> => {
-        if (child.exitCode === null) await run('taskkill', ['/T', '/F', '/PID', String(pid)], { env });
+        // By its path, because Windows looks for a bare name in the current folder first.
+        const taskkill = findProgram('taskkill', env.PATH);
+        if (taskkill && child.exitCode === null) await run(taskkill, ['/T', '/F', '/PID', String(pid)], { env });
+        child.kill();
+        await exit.promise;
       };
       return { child, exited: exit.promise, stop };
     }

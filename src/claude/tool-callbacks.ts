@@ -12,7 +12,7 @@ export interface ToolGate {
   /** The folders that the shell has been in. */
   readonly visited: Set<string>;
   /** Before every call. `ask` makes Claude Code call `permit`; `allow` leaves its own checks in force. */
-  before(call: IdentifiedCall): Promise<Verdict>;
+  before(call: IdentifiedCall, shellFolder: string): Promise<Verdict>;
   permit(call: IdentifiedCall, doubt: string | undefined, signal: AbortSignal): Promise<Permission>;
   /** The call has returned or was refused. It may be told twice. */
   after(id: string, inBackground: boolean): Promise<void>;
@@ -40,7 +40,7 @@ async function answerHook(gate: ToolGate | undefined, hook: HookInput): Promise<
     );
     return {};
   }
-  const verdict: Verdict = (await gate?.before(call)) ?? { action: 'deny', reason: NO_TURN };
+  const verdict: Verdict = (await gate?.before(call, hook.cwd)) ?? { action: 'deny', reason: NO_TURN };
   // Claude Code asks about edits by itself, and its reason tells a sensitive file from an ordinary one.
   const isLeftToClaude =
     verdict.action === 'allow' ? call.tool !== ANSWER_TOOL : verdict.action === 'ask' && EDIT_TOOLS.includes(call.tool);
@@ -58,7 +58,7 @@ async function answerHook(gate: ToolGate | undefined, hook: HookInput): Promise<
 function doubtOf(tool: string, context: Parameters<CanUseTool>[2]): string | undefined {
   const kind = (context as { decisionReasonType?: string }).decisionReasonType;
   const reason = context.decisionReason ?? 'Claude Code wants approval for this call.';
-  if (kind === 'safetyCheck' || kind === 'rule' || kind === 'workingDir') return reason;
+  if (context.matchedAskRule || kind === 'safetyCheck' || kind === 'rule' || kind === 'workingDir') return reason;
   if (EDIT_TOOLS.includes(tool)) return kind === undefined || kind === 'mode' ? undefined : reason;
   const isCovered = [...SHELL_TOOLS, ...WEB_TOOLS, NETWORK_ACCESS, 'Skill'].includes(tool) || tool.startsWith('mcp__');
   return isCovered ? undefined : reason;

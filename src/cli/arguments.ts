@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { fstatSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { within } from '../core/async.ts';
+import { splitRules } from '../core/rules.ts';
 import { BridgeError } from '../core/errors.ts';
 import type { CatalogueEntry } from '../operations/catalogue.ts';
 import { decodeText, realPath } from '../system/files.ts';
@@ -93,7 +94,7 @@ export async function inputFrom(
   if (Array.isArray(input.answer) && input.answer.length === 1) input.answer = input.answer[0];
   for (const name of ['allowedTools', 'disallowedTools']) {
     const listed = input[name] as string[] | undefined;
-    if (listed) input[name] = listed.flatMap((rules) => rules.match(/(?:[^\s,(]|\([^)]*\)?)+/g) ?? []);
+    if (listed) input[name] = listed.flatMap(splitRules);
   }
   return input;
 }

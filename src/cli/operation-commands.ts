@@ -72,7 +72,8 @@ function addCommand(program: Command, entry: CatalogueEntry, env: Environment, l
         runOperation(connection, name, input, json === true, signal),
       );
       if (error && name !== 'stop') process.exitCode = exitCodeOf(error.code);
-      else if (status && !isFinal(status) && input.waitSeconds && !input.background) process.exitCode = EXIT.unfinished;
+      else if (status && !isFinal(status) && input.waitSeconds !== undefined && !input.background)
+        process.exitCode = EXIT.unfinished;
     });
 }
 

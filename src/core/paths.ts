@@ -15,6 +15,17 @@ export function shownPath(path: string, folder: string): string {
   return relative(folder, path).split(sep).join('/');
 }
 
+/** An absolute path in a permission rule, where one leading slash would mean the project's root. */
+export function rulePath(path: string): string {
+  return `/${path.replace(/^([A-Z]):/i, (_, drive: string) => `/${drive.toLowerCase()}`).replaceAll(sep, '/')}`;
+}
+
+/** Folders of documents that macOS keeps in `~/Library`: Dropbox and the like, and iCloud. */
+export const CLOUD_FOLDERS = ['Library/CloudStorage', 'Library/Mobile Documents'];
+
+/** Where agents keep the worktrees that they work in, and so start their MCP servers in. */
+export const HOST_WORKTREES = ['.codex/worktrees', '.cursor/worktrees'];
+
 /** Credential stores in the home folder. */
 export const HOME_SECRETS = [
   '.ssh',
@@ -27,6 +38,8 @@ export const HOME_SECRETS = [
   '.config/gh',
   '.config/git/credentials',
   '.config/anthropic',
+  '.config/devin',
+  '.config/github-copilot',
   '.git-credentials',
   '.netrc',
   '.npmrc',
@@ -36,11 +49,19 @@ export const HOME_SECRETS = [
   'Library/Keychains',
   'Library/Cookies',
   'Library/Mail',
+  'Library/Safari',
   'Library/Messages',
   ...['.config', 'Library/Application Support'].flatMap((folder) =>
-    ['Claude', 'Code/User', 'Cursor/User', 'google-chrome', 'Google/Chrome', 'chromium', 'Firefox'].map(
-      (name) => `${folder}/${name}`,
-    ),
+    [
+      'Claude',
+      'Code/User',
+      'Code - Insiders/User',
+      'Cursor/User',
+      'google-chrome',
+      'Google/Chrome',
+      'chromium',
+      'Firefox',
+    ].map((name) => `${folder}/${name}`),
   ),
   '.mozilla',
   '.pgpass',

@@ -1,4 +1,5 @@
 import { isAbsolute, relative, sep } from 'node:path';
+import { isObject } from './json.ts';
 import { EDIT_TOOLS, hostOf, KNOWN_TOOLS, pathOf, textArgument, type ToolCall } from './tools.ts';
 
 /** A rule in Claude Code's notation: `Read`, `Bash(npm test:*)`, `Edit(docs/**)`, `WebFetch(domain:example.com)`. */
@@ -18,12 +19,38 @@ export function parseRule(text: string): Rule | undefined {
   return { tool: tool ?? name, pattern };
 }
 
+/** Rules are separated by commas or spaces, but not inside their parentheses. */
+export function splitRules(text: string): string[] {
+  return text.match(/(?:[^\s,(]|\([^)]*\)?)+/g) ?? [];
+}
+
+/** The deny rules of a Claude Code settings file. An exception (`!`) could lift one of the bridge's, and is left out. */
+export function deniedIn(settings: unknown): Rule[] {
+  const listed = isObject(settings) && isObject(settings.permissions) ? settings.permissions.deny : undefined;
+  return (Array.isArray(listed) ? listed : [])
+    .flatMap((text: unknown) => (typeof text === 'string' ? (parseRule(text) ?? []) : []))
+    .filter(({ pattern }) => !pattern?.trimStart().startsWith('!'));
+}
+
+/** The same rule with an absolute path. `source` is what a leading slash stands for in the rule's file. */
+export function anchored(rule: Rule, places: Record<'home' | 'source' | 'folder', string>): Rule {
+  const { tool, pattern } = rule;
+  if (!pattern || pattern.startsWith('//') || (tool !== 'Read' && !EDIT_TOOLS.includes(tool))) return rule;
+  const literal = (path: string): string => path.replaceAll(/[*?[\]]/g, '\\$&');
+  if (pattern.startsWith('~/')) return { tool, pattern: literal(places.home) + pattern.slice(1) };
+  if (pattern.startsWith('/')) return { tool, pattern: literal(places.source) + pattern };
+  // As in .gitignore, a bare name matches at any depth.
+  const path = pattern.replace(/^\.\//, '');
+  const isBareName = /^[^/]*(?:\/(?:\*\*)?)?$/.test(path);
+  return { tool, pattern: `${literal(places.folder)}/${isBareName ? '**/' : ''}${path}` };
+}
+
 export function formatRule({ tool, pattern }: Rule): string {
   return pattern === undefined ? tool : `${tool}(${pattern})`;
 }
 
 /** `*` matches any run of characters. Linear, because callers write some of the patterns. */
-function wildcard(pattern: string, text: string): boolean {
+export function wildcard(pattern: string, text: string): boolean {
   const [first = '', ...rest] = pattern.split('*');
   const last = rest.pop();
   if (last === undefined) return text === first;

@@ -2,7 +2,7 @@
 import { delimiter, isAbsolute, resolve } from 'node:path';
 import { MODEL_NAME, normalizeModel } from './models.ts';
 import { expandHome } from './paths.ts';
-import { parseRule, type Rule } from './rules.ts';
+import { parseRule, type Rule, splitRules } from './rules.ts';
 import type { ToolSet } from './tools.ts';
 
 export function text(value: unknown): string {
@@ -71,9 +71,8 @@ function items(value: unknown, split: (text: string) => string[]): unknown[] {
   }
 }
 
-/** Items are split at commas and spaces, but not inside a rule's parentheses. */
 export function list<T>(item: (value: unknown) => T): (value: unknown) => T[] {
-  return (value) => items(value, (written) => written.match(/(?:[^\s,(]|\([^)]*\)?)+/g) ?? []).map(item);
+  return (value) => items(value, splitRules).map(item);
 }
 
 export function folders(value: unknown, home: string): string[] {

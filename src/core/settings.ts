@@ -69,7 +69,10 @@ export const SETTINGS = {
   ),
   approvalSeconds: setting(amount, 3600, 'How long a question or approval stays open before it is denied.'),
   roots: setting(folders, [], 'The only folders that sessions may use. Replaces the built-in folder rules.'),
-  defaultCwd: optional(path, 'The folder of a call that names none. Unset: the one the client started in.'),
+  defaultCwd: optional(
+    path,
+    "The folder of a call that names none. Unset: the one the client started in. The CLI and the library pass over the file's value.",
+  ),
   trustedDirs: setting(folders, [], 'Folders whose hooks, settings, skills, commands and `.mcp.json` take effect.'),
   mcpConfigDirs: optional(folders, "Where `mcpConfigPath` may point. Unset: `mcp/` in the bridge's folder."),
   useApiKey: setting(flag, false, "Pass `ANTHROPIC_API_KEY` on to Claude Code, in place of the person's login."),
@@ -82,7 +85,11 @@ export const SETTINGS = {
   maxConcurrent: shared(setting(whole(1), 4, 'Turns that run at once.')),
   spares: shared(setting(whole(0), 2, 'Claude Code processes started ahead of a call.')),
   maxIdleProcesses: shared(setting(whole(0), 8, 'Processes kept for follow-ups.')),
-  idleSeconds: setting(amount, 300, 'How long an unused process, and the unused service, stay up.'),
+  idleSeconds: setting(
+    amount,
+    300,
+    "How long a session's unused process, and the unused service, stay up. So does a spare, unless its host is still open.",
+  ),
   maxLifetimeSeconds: setting(amount, 3600, 'The age at which a process is closed between turns.'),
   retentionDays: shared(
     setting(amount, 30, 'How long an unused session is kept. Unapplied worktree changes are never removed.'),

@@ -1,5 +1,4 @@
 import type { ServerContext } from '@modelcontextprotocol/server';
-import { onAbort } from '../core/async.ts';
 import { isObject } from '../core/json.ts';
 import type { CallResult, Connection, Update } from '../operations/protocol.ts';
 import type { TurnResult } from '../operations/turn-result.ts';
@@ -52,8 +51,7 @@ export class ToolCall {
     options: { waitSeconds?: number; signal?: AbortSignal; onUpdate?: (update: Update) => void } = {},
   ): Promise<ToolAnswer> {
     const { signal } = this.context.mcpReq;
-    const abort = new AbortController();
-    const listeners = [signal, options.signal].map((source) => onAbort(source, () => abort.abort(source?.reason)));
+    const either = options.signal ? AbortSignal.any([signal, options.signal]) : signal;
     const input = { ...checkOn(sessionId, turn), waitSeconds: options.waitSeconds ?? this.secondsLeft };
     const onUpdate = (update: Update): void => {
       this.#report(update);
@@ -67,13 +65,11 @@ export class ToolCall {
         audience: 'model',
         waitThroughInput: options.onUpdate !== undefined,
       } as const;
-      return await call(this.connection, params, { signal: abort.signal, onUpdate });
+      return await call(this.connection, params, { signal: either, onUpdate });
     } catch (error) {
       if (signal.aborted && this.#ownsTurn)
-        await call(this.connection, { name: 'stop', input: { sessionId }, asPerson: true });
+        await call(this.connection, { name: 'stop', input: { sessionId }, onlyTurn: turn, asPerson: true });
       throw error;
-    } finally {
-      for (const stopListening of listeners) stopListening();
     }
   }
 

@@ -73,5 +73,12 @@ export async function handle<Method extends keyof Methods>(
     );
   signal.throwIfAborted();
   const { env, cwd, role } = client.info;
-  return handler(params, { runtime, client, profile: loadProfile(env, cwd), role, signal, update: onUpdate });
+  return handler(params, {
+    runtime,
+    client,
+    profile: loadProfile(env, cwd, role === 'person'),
+    role,
+    signal,
+    update: onUpdate,
+  });
 }

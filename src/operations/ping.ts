@@ -65,7 +65,8 @@ export const ping = defineOperation({
     });
     const [login, sandbox] = await Promise.all([describeLogin(profile, claudeCode), runtime.sandbox.status(profile)]);
     if (claudeCode && !login.loggedIn) notices.push('Claude Code is not logged in. Run `claude auth login`.');
-    if (profile.env.ANTHROPIC_API_KEY && !profile.childEnv.ANTHROPIC_API_KEY) {
+    if (profile.obstacle) notices.push(`${profile.obstacle.message} ${profile.obstacle.hint}`);
+    else if (profile.env.ANTHROPIC_API_KEY && !profile.childEnv.ANTHROPIC_API_KEY) {
       notices.push(
         'ANTHROPIC_API_KEY is set but not used. Set CLAUDE_BRIDGE_USE_API_KEY=1 to use it in place of the login.',
       );

@@ -28,6 +28,8 @@ export interface CallParams {
   detach?: boolean;
   /** A `check` that only waits on for an earlier call, so it works where callers are not offered `check`. */
   continues?: boolean;
+  /** A `stop` that leaves the session's other turns alone. */
+  onlyTurn?: number;
   /** The client vouches that a person made this call, as with an answer to an MCP form. */
   asPerson?: boolean;
 }

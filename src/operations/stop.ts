@@ -25,7 +25,11 @@ export const stop = defineOperation({
     const before = currentTurn(session);
     const release = session.hold();
     try {
-      await turns.stop((turn) => turn.session.id === session.id, cancelled('The turn was stopped.'));
+      const { onlyTurn } = context;
+      await turns.stop(
+        (turn) => turn.session.id === session.id && turn.number === (onlyTurn ?? turn.number),
+        cancelled('The turn was stopped.'),
+      );
       if (input.end) {
         await pool.reclaim(session.id);
         if (session.state.kind === 'live') await terminalsOf(context.runtime).find(session.id)?.end('stopped');

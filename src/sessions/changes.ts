@@ -27,6 +27,9 @@ export interface ChangeReport {
   notices: string[];
 }
 
+/** How the folders start that hold what an apply took out of a worktree. */
+export const NOT_APPLIED = 'not-applied-';
+
 const UNSETTLED = 'A command was still running at the last record, so its changes may be missing here.';
 
 function stateOf({ drafted, landed, undone }: History): ChangeReport['state'] {
@@ -84,8 +87,9 @@ export class SessionChanges {
     return this.#exclusively(lock, async () => {
       const history = await this.#caughtUp();
       if (action === 'discard') return this.#discard(history);
-      if (action === 'apply' && this.#worktree?.exists && (history.drafted.length > 0 || history.undone.length === 0))
-        return this.#apply(history, this.#worktree);
+      // The journal holds the changes, so they can be applied even if the worktree was removed by hand.
+      const isUnapplied = history.drafted.length > 0 || (this.#worktree?.exists && history.undone.length === 0);
+      if (action === 'apply' && this.#worktree && isUnapplied) return this.#apply(history, this.#worktree);
       if (action === 'undo' && history.drafted.length > 0) {
         throw new BridgeError(
           'invalid_input',
@@ -160,10 +164,12 @@ export class SessionChanges {
   async #apply(history: History, worktree: Worktree): Promise<ChangeReport> {
     const { id, state } = this.session;
     this.#journal.add({ type: 'applied', steps: await this.#land(history.drafted, 'apply') });
-    const keep = join(realPath(this.runtime.store.folder), id, `not-applied-${state.turnCount}`);
+    const keep = join(realPath(this.runtime.store.folder), id, `${NOT_APPLIED}${state.turnCount}`);
     const applied = new Set(pathsOf(history.drafted));
     const rescued = await worktree.rescue(
-      [...history.skipped, ...(await worktree.ignoredFiles())].filter((path) => !applied.has(path)),
+      [...history.skipped, ...(worktree.exists ? await worktree.ignoredFiles() : [])].filter(
+        (path) => !applied.has(path),
+      ),
       keep,
     );
     await this.#removeWorktree();

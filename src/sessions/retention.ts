@@ -5,7 +5,7 @@ import { openTurns, type SessionSummary } from '../core/state.ts';
 import { type Environment, parseSettings } from '../core/settings.ts';
 import { readSettingsFile } from '../settings/load.ts';
 import { replacePrivateFile, unlessMissing } from '../system/files.ts';
-import { SessionChanges } from './changes.ts';
+import { NOT_APPLIED, SessionChanges } from './changes.ts';
 import { worktreeOf } from './place.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -33,6 +33,7 @@ async function removeIfExpired(runtime: Runtime, id: string, days: number, env: 
   if (idleDays <= Math.min(days, state.retentionDays ?? days) || session.isInUse || openTurns(state).length > 0) return;
   const worktree = worktreeOf(session, { env, layout });
   if (worktree) {
+    if (readdirSync(join(store.folder, id)).some((name) => name.startsWith(NOT_APPLIED))) return;
     const { drafted, gaps } = await new SessionChanges(runtime, session, { env, layout }).history();
     if (drafted.length > 0 || (worktree.exists && gaps.length + (await worktree.ignoredFiles()).length > 0)) return;
     await runtime.housework.run(() => worktree.remove());

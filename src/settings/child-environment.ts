@@ -62,7 +62,8 @@ export function childEnvironment(env: Environment, personal: Environment, settin
   const inherited = pick(env, (name) => {
     if (name === 'ANTHROPIC_API_KEY') return settings.useApiKey;
     // A gateway's token goes with its address: without it, the person's own login would be sent there.
-    if (name === 'ANTHROPIC_AUTH_TOKEN') return settings.useApiKey || Boolean(env.ANTHROPIC_BASE_URL);
+    if (name === 'ANTHROPIC_AUTH_TOKEN')
+      return settings.useApiKey || Boolean(personal.ANTHROPIC_BASE_URL || env.ANTHROPIC_BASE_URL);
     return (
       [BASICS, ALLOWED, passed].some((names) => names.test(name)) ||
       (!!provider && PROVIDER_VARIABLES[provider].test(name))

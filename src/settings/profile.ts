@@ -1,8 +1,10 @@
 import { join, resolve } from 'node:path';
 import { expandHome, HOME_SECRETS } from '../core/paths.ts';
+import { BridgeError } from '../core/errors.ts';
+import { deniedIn, type Rule } from '../core/rules.ts';
 import { isObject } from '../core/json.ts';
 import { isSecretName } from '../core/secrets.ts';
-import type { Environment, Settings } from '../core/settings.ts';
+import { type Environment, PREFIX, type Settings } from '../core/settings.ts';
 import { childEnvironment, type Provider, providerOf } from './child-environment.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { loadSettings, readSettingsFile } from './load.ts';
@@ -25,6 +27,10 @@ export interface Profile {
   /** The commands in the person's Claude Code settings that fetch credentials. The safe launch would drop them. */
   loginHelpers: Record<string, string>;
   login: Login;
+  /** The deny rules in the person's Claude Code settings. */
+  denied: Rule[];
+  /** Why no model may be called. Stopping and reading sessions must work all the same. */
+  obstacle?: BridgeError;
   /** Values to mask wherever they turn up. */
   secrets: string[];
   /** Files and folders that hold credentials. The bridge's own folder is one too, except for its worktrees. */
@@ -53,25 +59,50 @@ function textEntries(values: unknown): [string, string][] {
   );
 }
 
-export function loadProfile(env: Environment, cwd: string): Profile {
+function readPersonal(claudeDir: string): { personal: Record<string, unknown>; broken?: BridgeError } {
+  try {
+    return { personal: readSettingsFile(join(claudeDir, 'settings.json')) };
+  } catch (error) {
+    if (error instanceof BridgeError) return { personal: {}, broken: error };
+    throw error;
+  }
+}
+
+/** A gateway whose key is withheld would be sent the person's own login in its place. */
+function gatewayWithoutKey(env: Environment, childEnv: Environment, login: Login): BridgeError | undefined {
+  const host = URL.parse(childEnv.ANTHROPIC_BASE_URL ?? '')?.hostname;
+  const isForeign = host && !/^(?:localhost|127(?:\.\d+){3}|\[::1\]|.+\.anthropic\.com)$/.test(host);
+  if (!isForeign || !env.ANTHROPIC_API_KEY || login.billed) return undefined;
+  return new BridgeError(
+    'invalid_settings',
+    `ANTHROPIC_API_KEY is set but not used, so ${host} (ANTHROPIC_BASE_URL) would be sent your Claude login.`,
+    'Set CLAUDE_BRIDGE_USE_API_KEY=1 to send it the key. Otherwise unset one of the two variables.',
+  );
+}
+
+/** A person starts the CLI or a program in the folder that they mean, so the file's `DEFAULT_CWD` is not for them. */
+export function loadProfile(env: Environment, cwd: string, isPerson = true): Profile {
   const layout = layoutOf(env);
   const settings = loadSettings(env);
   const chosenDir = env.CLAUDE_CONFIG_DIR && resolve(cwd, expandHome(env.CLAUDE_CONFIG_DIR, layout.home));
   const claudeDir = chosenDir || join(layout.home, '.claude');
-  const personal = readSettingsFile(join(claudeDir, 'settings.json'));
+  const { personal, broken } = readPersonal(claudeDir);
   const personalEnv = Object.fromEntries(textEntries(personal.env));
   const childEnv = childEnvironment({ ...env, CLAUDE_CONFIG_DIR: chosenDir }, personalEnv, settings);
   const loginHelpers = Object.fromEntries(textEntries(personal).filter(([name]) => LOGIN_HELPERS.includes(name)));
+  const login = loginOf(childEnv, loginHelpers);
   const held = [...Object.entries(childEnv), ['ANTHROPIC_API_KEY', env.ANTHROPIC_API_KEY ?? ''] as const];
   return {
     settings,
     layout,
-    startFolder: settings.defaultCwd ?? cwd,
+    startFolder: isPerson && !env[`${PREFIX}DEFAULT_CWD`] ? cwd : (settings.defaultCwd ?? cwd),
     env,
     childEnv,
     claudeDir,
     loginHelpers,
-    login: loginOf(childEnv, loginHelpers),
+    login,
+    denied: deniedIn(personal),
+    obstacle: broken ?? gatewayWithoutKey(env, childEnv, login),
     secrets: [
       ...held.filter(([name]) => isSecretName(name)).map(([, value]) => value),
       settings.token ?? '',

@@ -2,10 +2,12 @@ import { isUtf8 } from 'node:buffer';
 import { extname } from 'node:path';
 import { BridgeError } from '../core/errors.ts';
 import { expandHome, shownPath } from '../core/paths.ts';
+import { formatRule, type Rule } from '../core/rules.ts';
 import type { Profile } from '../settings/profile.ts';
 import { decodeText } from '../system/files.ts';
 import { megabytes, type Refusal } from '../system/regular-file.ts';
 import { readConfined } from './confined-read.ts';
+import { ruleAgainstReading } from './deny-rules.ts';
 
 export const LIMITS = { files: 200, textBytes: 4 * 2 ** 20, fileBytes: 20 * 2 ** 20, totalBytes: 60 * 2 ** 20 };
 
@@ -75,6 +77,7 @@ export async function composeMessage(
   files: string[],
   folder: string,
   profile: Profile,
+  denied: readonly Rule[] = [],
 ): Promise<Block[]> {
   const blocks: Block[] = [];
   const seen = new Set<string>();
@@ -92,6 +95,11 @@ export async function composeMessage(
       );
     }
     const { bytes, path } = reading;
+    const rule = ruleAgainstReading(denied, path);
+    if (rule) {
+      const message = `The file ${name} is closed to Claude by the rule ${formatRule(rule)}.`;
+      throw new BridgeError('not_permitted', message, "Leave it out. The rule is in Claude Code's own settings.");
+    }
     if (seen.has(path)) continue;
     seen.add(path);
     totalBytes += bytes.length;

@@ -1,6 +1,7 @@
 // Reading and writing single entries of a folder that a sandboxed command may have filled with links.
 import {
   chmodSync,
+  existsSync,
   lstatSync,
   mkdirSync,
   readlinkSync,
@@ -23,10 +24,16 @@ export interface Entry {
   content: Buffer;
 }
 
+/** A real path also differs where the file system spells a name in another case, or an accent in another form. */
+function hasNoLink(path: string): boolean {
+  if (existsSync(path) && realPath(path) === path) return true;
+  const parent = dirname(path);
+  return !unlessMissing(() => lstatSync(path))?.isSymbolicLink() && (parent === path || hasNoLink(parent));
+}
+
 /** Whether the way to an entry passes through no link. */
 export function isDirect(folder: string, path: string): boolean {
-  const parent = dirname(join(folder, path));
-  return realPath(parent) === parent;
+  return hasNoLink(dirname(join(folder, path)));
 }
 
 /** `null` where there is no file; `undefined` where there is one that cannot be kept. */

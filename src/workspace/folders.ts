@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { BridgeError } from '../core/errors.ts';
-import { expandHome, isEnvFile, isInside, shownPath } from '../core/paths.ts';
+import { CLOUD_FOLDERS, expandHome, HOST_WORKTREES, isEnvFile, isInside, shownPath } from '../core/paths.ts';
 import type { Profile } from '../settings/profile.ts';
 import { makePrivateFolder, realPath, unlessMissing } from '../system/files.ts';
 
@@ -10,12 +10,22 @@ const SYSTEM_TREE =
 const SYSTEM_PARENT = /^(?:\/private)?\/(?:tmp|opt|srv|mnt|media|home|Users|Volumes|private)?$|^[a-z]:\\(?:Users)?$/i;
 const HOME_PRIVATE = /^(?:\.|Library(?:\/|$)|AppData(?!\/Local\/Temp\/)(?:\/|$))/;
 
+/** Whether a path lies below one of the home folder's places for projects, which are themselves in private folders. */
+function isInProjectPlace(path: string, home: string): boolean {
+  const way = shownPath(path, home);
+  return [...CLOUD_FOLDERS, ...HOST_WORKTREES].some((place) => way.startsWith(`${place}/`));
+}
+
 /** Whether a real path holds credentials, or the bridge's own records. */
 export function isCredentialStore(path: string, { credentialStores, layout, settings }: Profile): boolean {
   if (isEnvFile(path)) return true;
   if (isInside(path, realPath(layout.worktrees))) return false;
   const stores = [...credentialStores, layout.dir, ...(settings.mcpConfigDirs ?? [])];
-  return stores.some((store) => existsSync(store) && isInside(path, realPath(store)));
+  const home = realPath(layout.home);
+  return stores.some((store) => {
+    const real = existsSync(store) && realPath(store);
+    return real && isInside(path, real) && (!isInProjectPlace(path, home) || isInProjectPlace(real, home));
+  });
 }
 
 /** The top of the git work tree that holds a folder. */
@@ -41,7 +51,9 @@ export function refusalOf(folder: string, profile: Profile): string | undefined 
     return isInAny(folder, roots) ? undefined : `it is outside CLAUDE_BRIDGE_ROOTS (${roots.join(', ')})`;
   if (isInside(home, folder)) return folder === home ? 'it is the home folder' : 'it contains the home folder';
   if (isInside(folder, home))
-    return HOME_PRIVATE.test(shownPath(folder, home)) ? "it is one of the home folder's private folders" : undefined;
+    return HOME_PRIVATE.test(shownPath(folder, home)) && !isInProjectPlace(folder, home)
+      ? "it is one of the home folder's private folders"
+      : undefined;
   return SYSTEM_TREE.test(folder) || SYSTEM_PARENT.test(folder) ? 'it is a system folder' : undefined;
 }
 

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Profile } from '../settings/profile.ts';
 import { decodeText, stampOf } from '../system/files.ts';
 import { readConfined } from './confined-read.ts';
+import { gitDirOf } from '../system/git-dir.ts';
 import { projectRoot } from './folders.ts';
 
 const MAX_BYTES = 2 ** 20;
@@ -58,6 +59,7 @@ export function readInstructions(folder: string, profile: Profile): Instructions
     }
   }
   // The first message names the branch and the latest commits.
-  const history = ['HEAD', join('logs', 'HEAD')].map((name) => join(root, '.git', name));
+  const gitDir = gitDirOf(root);
+  const history = [join(gitDir, 'HEAD'), join(gitDir, 'logs', 'HEAD')];
   return { text: sections.join('\n\n'), stamp: [...watched, ...history].map(stampOf).join() };
 }

@@ -57,7 +57,7 @@ export class Worktree {
   }
 
   get exists(): boolean {
-    return existsSync(this.#readyMark);
+    return existsSync(this.#readyMark) && existsSync(join(this.top, '.git'));
   }
 
   /** Files are copied and not checked out: that brings uncommitted work along, and runs no hook or filter. */
@@ -107,7 +107,7 @@ export class Worktree {
   }
 
   async remove(): Promise<void> {
-    if (!existsSync(this.top)) return;
+    if (!existsSync(this.top) && !existsSync(this.#readyMark)) return;
     const folders = [this.#readyMark, this.top, snapshotFolder(this.layout, this.folder)];
     for (const folder of folders) await rm(folder, { recursive: true, force: true });
     await this.git.in(this.#root).attempt(['worktree', 'remove', '--force', '--force', this.top]);

@@ -53,7 +53,7 @@ test('exit codes tell bad input, failure, timeout and unfinished work apart', as
     [['aks'], 2, /Did you mean ask/],
     [['ask', 'refused'], 1, /auth_failed/],
     [['ask', 'hi', '--timeout-seconds', '0.5'], 124, /timeout/],
-    [['ask', 'hi', '--wait-seconds', '0.2'], 3, /claude-bridge watch/],
+    [['ask', 'hi', '--wait-seconds', '0'], 3, /claude-bridge watch/],
   ];
   for (const [args, code, message] of cases)
     expect(await world.cli(args)).toMatchObject({ code, stderr: expect.stringMatching(message) });

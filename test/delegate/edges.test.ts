@@ -13,7 +13,7 @@ import {
   toolResults,
   untilText,
 } from '../support/index.ts';
-import { edit, folderOf, read, tasks, write } from '../support/tasks.ts';
+import { answering, edit, folderOf, read, tasks, write } from '../support/tasks.ts';
 
 const failures = (world) => toolResults(world).filter(({ isError }) => isError);
 
@@ -167,6 +167,9 @@ sandboxTest(
     const stores = [
       '../.config/Claude/claude_desktop_config.json',
       '../.pgpass',
+      '../passwords.txt',
+      '../.m2/settings.xml',
+      '../Library/CloudStorage/Dropbox/notes.txt',
       '../.config/app/.env',
       `${world.base}/code/neighbour/.env`,
     ].map((name) => world.write(name, 'SECRET-FILE'));
@@ -226,3 +229,60 @@ test('a form that is answered after its call has returned still counts, and is n
   await expect.poll(() => world.exists('b.txt')).toBe(true);
   expect(shown).toBe(1);
 });
+
+test('a worktree that was removed by hand can still be applied', async () => {
+  const world = await createWorld();
+  world.model.script(tasks({ work: [read('a.txt'), edit('a.txt', 'alpha', 'beta'), write('new.txt', 'new')] }));
+  const bridge = await world.embed();
+  const { sessionId } = await bridge.delegate({ prompt: 'work', worktree: true });
+  world.git('worktree', 'remove', '--force', folderOf(world.model.requests[0]));
+  expect((await bridge.followUp({ sessionId, prompt: 'more' })).error.hint).toContain('Apply or discard');
+  await bridge.changes({ sessionId, action: 'apply' });
+  expect([world.read('a.txt'), world.read('new.txt')]).toEqual(['beta\n', 'new']);
+  expect((await bridge.followUp({ sessionId, prompt: 'more' })).status).toBe('completed');
+});
+
+sandboxTest('removing what no snapshot holds needs approval, unless a build or the session made it', async () => {
+  const world = await createWorld({ files: { '.gitignore': 'data/\ndist/\n*.db\n', 'src/a.js': '', 'b.txt': '' } });
+  for (const name of ['data/dev.sqlite', 'src/my notes.db', 'dist/a.js', 'sub/a.txt', '../plain/thesis.txt'])
+    world.write(name, 'only copy');
+  world.git('init', '--quiet', 'sub');
+  const risky = {
+    'rm -rf data': 'data',
+    'echo going && rm -f data/*.sqlite': 'data',
+    '(cd src; rm "my notes.db")': 'src/my notes.db',
+    'rm -r src': 'src/my notes.db',
+    'rm -rf sub': 'sub/.git',
+  };
+  const everyday = ['rm -rf dist b.txt sub/a.txt', 'touch new.db', 'rm *.db', 'rm -f data/none', 'echo rm data'];
+  world.model.script([...Object.keys(risky), ...everyday].map((command) => bash(command)));
+  const bridge = await world.embed();
+  const { asked } = await answering(bridge, bridge.delegate({ prompt: 'work' }), () => 'deny');
+  expect(asked.map(({ command, reason }) => [command, /: (.*)\.$/.exec(reason)[1]])).toEqual(Object.entries(risky));
+  expect(readdirSync(world.repo)).toEqual(['.git', '.gitignore', 'data', 'src', 'sub']);
+
+  world.model.script([bash('rm thesis.txt')]);
+  const outsideGit = await world.embed({ cwd: world.path('../plain') });
+  expect((await outsideGit.delegate({ prompt: 'work' })).pending).toMatchObject([{ command: 'rm thesis.txt' }]);
+});
+
+sandboxTest(
+  "Claude can commit in another agent's worktree and in a cloud folder, and sees nothing beside them",
+  async () => {
+    const world = await createWorld();
+    const secrets = ['../.codex/auth.json', '../Library/CloudStorage/Dropbox/other/x'].map((name) =>
+      world.write(name, 'SECRET'),
+    );
+    const bridge = await world.embed();
+    for (const place of ['.codex/worktrees/1/p', 'Library/CloudStorage/Dropbox/p']) {
+      const cwd = world.path(`../${place}`);
+      world.git('worktree', 'add', '--quiet', '--detach', cwd);
+      const show = `for (const name of ${JSON.stringify(secrets)}) try { console.log(fs.readFileSync(name, "utf8")) } catch {}`;
+      world.model.script([bash(`echo b > b.txt && git add -A && git commit -qm Second && node -e '${show}'`)]);
+      expect((await bridge.delegate({ prompt: 'work', cwd, files: ['a.txt'] })).changedFiles).toEqual(['b.txt']);
+      expect([failures(world), world.git('-C', cwd, 'log', '-1', '--format=%s')]).toEqual([[], 'Second\n']);
+    }
+    expect(sent(world)).not.toContain('SECRET');
+    await expect(bridge.ask({ prompt: 'hi', cwd: '~/.codex' })).rejects.toThrow('it holds credentials');
+  },
+);

@@ -213,6 +213,23 @@ describe.each(['legacy', 'modern'])('in a %s host with forms', (era) => {
     expect(forms.map((message) => /\+(\w+)\.txt/.exec(message)[1])).toEqual(['one', 'two', 'three', 'three']);
   });
 
+  test("cancelling a call whose form is open stops its turn, and not another client's", async () => {
+    const world = await createWorld(light);
+    world.model.script([writes(world, 'b.txt')]);
+    const form = heldReply();
+    const host = await openHost(world, { era, onForm: form.give });
+    const abort = new AbortController();
+    host.call('delegate', careful, { signal: abort.signal }).catch(() => {});
+    await form.asked;
+    const other = await world.connect();
+    const [{ sessionId }] = (await other.listSessions()).sessions;
+    await other.followUp({ sessionId, prompt: 'mine', background: true });
+    abort.abort();
+    // The current revision has no call open while a form is shown, so there the turn waits on.
+    if (era !== 'legacy') await other.respond({ sessionId, requestId: 'r1-1', decision: 'deny' });
+    await expect.poll(async () => (await other.check({ sessionId })).text).toBe('echo: mine');
+  });
+
   test('an answer from the CLI wins over a form that is still open', async () => {
     const world = await createWorld(light);
     world.model.script([writes(world, 'b.txt')]);

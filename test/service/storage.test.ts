@@ -99,8 +99,12 @@ test('retention removes what is old, but never unapplied work', async () => {
     old: (await writer.ask({ prompt: 'hi' })).sessionId,
     oldAndEmpty: (await writer.delegate({ prompt: 'hi', worktree: true })).sessionId,
     oldAndUnapplied: (await writer.delegate({ prompt: 'write', worktree: true })).sessionId,
+    oldAndRescued: (await writer.delegate({ prompt: 'hi', worktree: true })).sessionId,
     recent: (await writer.ask({ prompt: 'hi' })).sessionId,
   };
+  world.write('.git/info/exclude', '*.db');
+  world.write(join(world.dir, 'worktrees', ids.oldAndRescued, 'data.db'), 'only copy');
+  await writer.changes({ sessionId: ids.oldAndRescued, action: 'apply' });
   await writer.close();
   for (const [name, id] of Object.entries(ids)) {
     const at = new Date(Date.now() - (name === 'recent' ? 29 : 31) * 86_400_000).toISOString();
@@ -109,8 +113,12 @@ test('retention removes what is old, but never unapplied work', async () => {
 
   // A client's own lower retention must not remove other clients' sessions.
   const bridge = await world.embed({ settings: { retentionDays: 1 } });
-  await expect.poll(async () => (await bridge.listSessions()).sessions).toHaveLength(2);
-  expect(Object.keys(ids).filter((name) => existsSync(logOf(world, ids[name])))).toEqual(['oldAndUnapplied', 'recent']);
+  await expect.poll(async () => (await bridge.listSessions()).sessions).toHaveLength(3);
+  expect(Object.keys(ids).filter((name) => existsSync(logOf(world, ids[name])))).toEqual([
+    'oldAndUnapplied',
+    'oldAndRescued',
+    'recent',
+  ]);
   expect(world.git('worktree', 'list').trim().split('\n')).toHaveLength(2);
   await bridge.changes({ sessionId: ids.oldAndUnapplied, action: 'apply' });
   expect(world.read('new.txt')).toBe('work');

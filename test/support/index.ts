@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, TestRunner } from 'vitest';
 import { hasSandbox, openWorld } from './world.js';
 
 export { openHost } from './mcp.js';
@@ -6,8 +6,10 @@ export { CLI, hasSandbox, ROOT } from './world.js';
 
 /** A world that is taken down when the test ends. */
 export async function createWorld(options) {
+  const { context } = TestRunner.getCurrentTest();
   const world = await openWorld(options);
   onTestFinished(() => world.close());
+  if (process.platform !== 'linux') world.processes = () => context.skip('listing processes needs /proc');
   return world;
 }
 

@@ -93,7 +93,7 @@ export async function openWorld({ env: extra = {}, files = { 'a.txt': 'alpha\n' 
 
     /** The running processes that were started with this home. Linux only. */
     processes(pattern = /./) {
-      return (existsSync('/proc/self') ? readdirSync('/proc') : []).flatMap((pid) => {
+      return readdirSync('/proc').flatMap((pid) => {
         try {
           const isOurs = readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0').includes(`HOME=${home}`);
           const command = readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ');

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { startScriptedModel } from 'claude-bridge/testing';
 import { expect, test } from 'vitest';
-import { collect, createWorld, sent, toolResults, use } from '../support/index.ts';
+import { collect, createWorld, openHost, sent, toolResults, use } from '../support/index.ts';
 
 /** A repository that tries every way of running something. Each that works leaves a file beside it. */
 async function strangersRepository() {
@@ -128,6 +128,37 @@ test('file tools read neither .env files nor credential stores, even where ROOTS
   expect(toolResults(world)).toHaveLength(22);
   expect(sent(world)).toContain('AN-EXAMPLE');
   expect(sent(world).match(/SECRET-\d/g)).toBeNull();
+});
+
+test("the deny rules in Claude Code's settings hold for file tools and attachments, and lift none of the bridge's", async () => {
+  const closed = ['secrets/k.txt', 'app/deep/site.pem', 'app/private/x', 'local.txt'];
+  const world = await createWorld({
+    files: { ...Object.fromEntries([...closed, '.env'].map((name) => [name, 'SECRET'])), 'open.txt': 'OPEN' },
+  });
+  const deny = (name, ...rules) => world.write(name, JSON.stringify({ permissions: { deny: rules } }));
+  deny('../.claude/settings.json', 'Read(*.pem)', 'not a rule');
+  deny('.claude/settings.json', 'Read(./secrets/**)', 'Read(/app/private)', 'Read(!**/.env)');
+  deny('.claude/settings.local.json', 'Read(~/repo/local.txt)');
+  const bridge = await world.embed();
+  const reads = [...closed, '.env', 'open.txt'].map((name) => ({
+    name: 'Read',
+    input: { file_path: world.path(name) },
+  }));
+  for (const cwd of ['.', 'app']) {
+    world.model.script([{ tools: [...reads, { name: 'Grep', input: { pattern: 'SEC', output_mode: 'content' } }] }]);
+    await bridge.ask({ prompt: 'hi', cwd });
+  }
+  for (const name of closed) await expect(bridge.ask({ prompt: 'hi', files: [name] })).rejects.toThrow(/the rule Read/);
+  expect(sent(world).match(/SECRET|OPEN/g)).toEqual(['OPEN']);
+});
+
+test("DEFAULT_CWD in the file moves a host's calls, and not a person's", async () => {
+  const world = await createWorld({ files: { 'app/a.txt': 'a' }, env: { CLAUDE_BRIDGE_SPARES: '0' } });
+  world.settings({ DEFAULT_CWD: world.path('app') });
+  expect((await (await openHost(world)).call('ping')).cwd).toBe(world.path('app'));
+  expect((await world.cli(['ping', '--json'])).json.cwd).toBe(world.repo);
+  const embedded = await world.embed({ env: { CLAUDE_BRIDGE_DEFAULT_CWD: world.path('app') } });
+  expect((await embedded.ping()).cwd).toBe(world.repo);
 });
 
 test('secrets are masked in the answer, the events and the log, and nothing else is altered', async () => {

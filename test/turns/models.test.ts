@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { costing, createWorld, sent, use } from '../support/index.ts';
+import { costing, createWorld, sent, stall, use } from '../support/index.ts';
 
 const last = (world) => world.model.requests.at(-1);
 const families = (world) => [
@@ -162,6 +162,41 @@ test('with both a login and an API key, the login is used and ping says so', asy
     settings: { maxBudgetUsd: null },
     notices: [expect.stringContaining('ANTHROPIC_API_KEY is set but not used')],
   });
+});
+
+test("a gateway gets its own token or nothing, and never the person's login", async () => {
+  const world = await createWorld({
+    env: { CLAUDE_BRIDGE_USE_API_KEY: '', CLAUDE_CODE_OAUTH_TOKEN: 'made-up-login-token' },
+  });
+  const keyed = await world.embed({ env: { ANTHROPIC_BASE_URL: 'https://gateway.invalid' } });
+  await expect(keyed.ask({ prompt: 'hi' })).rejects.toMatchObject({
+    message: expect.stringContaining('gateway.invalid'),
+    hint: expect.stringContaining('USE_API_KEY=1'),
+  });
+  world.write('../.claude/settings.json', JSON.stringify({ env: { ANTHROPIC_BASE_URL: world.model.url } }));
+  await (await world.embed({ env: { ANTHROPIC_BASE_URL: '', ANTHROPIC_AUTH_TOKEN: 'its-own' } })).ask({ prompt: 'hi' });
+  expect(last(world).headers.authorization).toBe('Bearer its-own');
+});
+
+test("a typo in Claude Code's settings refuses turns, and still lets one be stopped", async () => {
+  const world = await createWorld();
+  world.model.script([stall()]);
+  const bridge = await world.embed();
+  const { sessionId } = await bridge.delegate({ prompt: 'work', background: true });
+  world.write('../.claude/settings.json', '{"env": {');
+  await expect(bridge.ask({ prompt: 'hi' })).rejects.toThrow(/settings.json cannot be read/);
+  expect((await bridge.stop({ sessionId })).status).toBe('cancelled');
+});
+
+test('a task outlasts an outage in its midst, and gives up soon on one at its start', async () => {
+  const world = await createWorld();
+  const bridge = await world.embed();
+  const down = { status: 500 };
+  world.model.script([glob, down, down, down, 'Done.']);
+  expect(await bridge.delegate({ prompt: 'work' })).toMatchObject({ status: 'completed', text: 'Done.' });
+  world.model.script(() => down);
+  expect((await bridge.delegate({ prompt: 'work' })).error).toMatchObject({ code: 'upstream_error' });
+  expect(world.model.requests).toHaveLength(8);
 });
 
 test('without a login, the error and ping say how to get one', async () => {

@@ -214,6 +214,20 @@ onLinux('spares are used, bounded, and never stale', async () => {
     await bridge.ask({ prompt: 'hi' });
     expect(last(world).raw).toContain(text);
   }
+
+  world.git('worktree', 'add', '--quiet', '-b', 'first-branch', '../linked');
+  await askWithSpareReady({ cwd: '../linked' });
+  world.git('-C', '../linked', 'switch', '--quiet', '--create', 'second-branch');
+  await bridge.ask({ prompt: 'hi', cwd: '../linked' });
+  expect(last(world).raw).toContain('Current branch: second-branch');
+});
+
+onLinux('a client that stays open gets a new spare when the old one ages out', async () => {
+  const world = await createWorld();
+  const bridge = await world.embed({ settings: { spares: 1, maxIdleProcesses: 0, maxLifetimeSeconds: 1 } });
+  await bridge.ask({ prompt: 'hi' });
+  const seen = new Set();
+  await expect.poll(() => pids(world).reduce((all, pid) => all.add(pid), seen).size).toBeGreaterThan(2);
 });
 
 test('turns start in the order of their calls, and background work leaves the last slot free', async () => {

@@ -5,7 +5,7 @@ import { DEFAULT_MODEL, modelFor } from '../../claude/completion/models.ts';
 import { planCall } from '../../claude/completion/plan.ts';
 import type { Launch } from '../../claude/launch.ts';
 import type { ProcessInfo } from '../../claude/process.ts';
-import { abortable, after, onAbort } from '../../core/async.ts';
+import { abortable, after } from '../../core/async.ts';
 import {
   type Completion,
   type CompletionRequest,
@@ -17,13 +17,13 @@ import { BridgeError } from '../../core/errors.ts';
 import { affordableTokens } from '../../core/models.ts';
 import { budgetsFor, timeoutFor } from '../../core/policy.ts';
 import { emptyFolder } from '../../workspace/folders.ts';
-import { refuseNesting } from '../headless/plan.ts';
+import { checkMayCallModel } from '../headless/plan.ts';
 import type { Caller } from '../start.ts';
 import { type Job, runJob } from './attempt.ts';
 import { checkReply } from './check-reply.ts';
 
 async function prepare({ runtime, profile, signal }: Caller): Promise<ProcessInfo & { launch: Launch }> {
-  refuseNesting(profile);
+  checkMayCallModel(profile);
   const launch = completionLaunch(profile, await runtime.binaries.find(profile), emptyFolder(profile));
   const info = await abortable(runtime.pool.describe(launch, { model: DEFAULT_MODEL }), signal);
   return { ...info, launch, billed: profile.login.billed || info.billed };
@@ -54,15 +54,13 @@ async function inSlot<T>(caller: Caller, work: (signal: AbortSignal) => Promise<
   const hint = 'Ask for less, or raise CLAUDE_BRIDGE_TIMEOUT_SECONDS.';
   scheduler.checkRoom();
   const ticket = scheduler.enqueue({ locks: {}, limit: settings.maxConcurrent, background: false }, caller.signal);
-  const stopListening = onAbort(caller.signal, () => abort.abort(caller.signal.reason));
   let timer: NodeJS.Timeout | undefined;
   try {
     await ticket.admitted;
     timer = after(seconds, () => abort.abort(new BridgeError('timeout', `The reply took over ${seconds} s.`, hint)));
-    return await work(abort.signal);
+    return await work(AbortSignal.any([abort.signal, caller.signal]));
   } finally {
     clearTimeout(timer);
-    stopListening();
     ticket.release();
   }
 }

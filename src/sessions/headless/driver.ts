@@ -1,5 +1,6 @@
 import type { Launch, Tuning } from '../../claude/launch.ts';
 import { abortable } from '../../core/async.ts';
+import { BridgeError } from '../../core/errors.ts';
 import { budgetsFor, timeoutFor } from '../../core/policy.ts';
 import { Masker } from '../../core/secrets.ts';
 import { canChangeFiles } from '../../core/tools.ts';
@@ -45,6 +46,10 @@ function trackerFor(plan: Plan, turn: ActiveTurn, cwd: string): ChangeTracker | 
 async function prepareFolder(runtime: Runtime, plan: Plan, turn: ActiveTurn): Promise<string> {
   const worktree = worktreeOf(turn.session, plan.profile);
   if (worktree && !worktree.exists) {
+    if (new Journal(turn.session.shelf).history().drafted.length > 0) {
+      const hint = 'Its changes are kept. Apply or discard them, then send the follow-up again.';
+      throw new BridgeError('session_unavailable', "The session's worktree has been removed.", hint);
+    }
     turn.emit({ type: 'agent.progress', activity: 'Making a worktree' });
     await abortable(
       runtime.housework.run(() => (worktree.exists ? undefined : worktree.create())),

@@ -1,9 +1,12 @@
 import type { IdentifiedCall, Permission, ToolGate } from '../../claude/tool-callbacks.ts';
 import type { AnswerSchema } from '../../core/answer-schema.ts';
 import type { Grant } from '../../core/grant.ts';
-import { ANSWER_TOOL } from '../../core/tools.ts';
+import { ANSWER_TOOL, EDIT_TOOLS, SHELL_TOOLS, textArgument } from '../../core/tools.ts';
 import { judge, type Verdict } from '../../core/verdict.ts';
+import { listed } from '../../core/wording.ts';
 import type { Profile } from '../../settings/profile.ts';
+import { Git } from '../../workspace/git.ts';
+import { irreplaceable } from '../../workspace/removals.ts';
 import type { ChangeTracker } from '../../workspace/tracker.ts';
 import type { ActiveTurn } from '../active-turn.ts';
 import { approvalFor, permissionFrom, questionFor } from './requests.ts';
@@ -23,6 +26,7 @@ export interface GateOptions {
 }
 
 const ANSWER_TRIES = 5;
+const UNEXPLAINED = 'Claude Code wants approval for this edit.';
 const STOPPED = 'The turn was stopped.';
 
 /** One turn's say in its tool calls: the policy, approvals, the budget and the record of changes. */
@@ -31,24 +35,30 @@ export class Gate implements ToolGate {
   answer?: { value: unknown } | { problems: string };
   readonly visited = new Set<string>();
   #wrongAnswers = 0;
+  /** Why a command needs approval, from the check before it until Claude Code asks. */
+  readonly #losses = new Map<string, string | undefined>();
   readonly #inBackground = new Set<string>();
 
   constructor(private readonly options: GateOptions) {}
 
-  async before(call: IdentifiedCall): Promise<Verdict> {
+  async before(call: IdentifiedCall, shellFolder: string): Promise<Verdict> {
     const { turn, schema, tracker, checkBudget } = this.options;
     // The answer is paid for, so it is taken whatever the budget says.
     if (schema && call.tool === ANSWER_TOOL) return this.#takeAnswer(schema, call);
-    await checkBudget();
-    const verdict = this.#judge(call);
+    const [loss] = await Promise.all([this.#lossFrom(call, shellFolder), checkBudget()]);
+    const verdict = this.#judge(call, loss);
+    if (verdict.action === 'ask') this.#losses.set(call.id, loss);
     if (verdict.action === 'allow' && !turn.signal.aborted) await tracker?.before(call.id, call);
     return turn.signal.aborted ? { action: 'deny', reason: STOPPED } : verdict;
   }
 
   async permit(call: IdentifiedCall, doubt: string | undefined, withdrawn: AbortSignal): Promise<Permission> {
-    const { turn, tracker, cwd, profile } = this.options;
+    const { turn, tracker, cwd, profile, grant } = this.options;
     const isQuestion = call.tool === 'AskUserQuestion';
-    const verdict = this.#judge(call, doubt);
+    // Where edits are accepted, Claude Code asks about one only for a reason, even if the bridge cannot tell which.
+    const unexplained = EDIT_TOOLS.includes(call.tool) && grant.mode === 'acceptEdits' ? UNEXPLAINED : undefined;
+    const verdict = this.#judge(call, this.#losses.get(call.id) ?? doubt ?? unexplained);
+    this.#losses.delete(call.id);
     if (verdict.action === 'deny') return { allowed: false, reason: verdict.reason };
     let permission: Permission = { allowed: true };
     if (isQuestion || verdict.action === 'ask') {
@@ -77,6 +87,16 @@ export class Gate implements ToolGate {
     if (this.#wrongAnswers >= ANSWER_TRIES) return false;
     await this.options.checkLimits();
     return !this.options.turn.signal.aborted;
+  }
+
+  async #lossFrom(call: IdentifiedCall, shellFolder: string): Promise<string | undefined> {
+    const { turn, cwd, profile, grant } = this.options;
+    const command = SHELL_TOOLS.includes(call.tool) ? textArgument(call, 'command') : undefined;
+    if (!command || grant.mode !== 'acceptEdits') return undefined;
+    const since = Date.parse(turn.session.state.createdAt);
+    const lost = await irreplaceable(command, shellFolder, new Git(cwd, profile.env), since).catch(() => undefined);
+    if (!lost) return 'The command removes files, and git cannot tell whether undo could restore them.';
+    return lost.length > 0 ? `The command removes what undo cannot restore: ${listed(lost)}.` : undefined;
   }
 
   #judge(call: IdentifiedCall, doubt?: string): Verdict {

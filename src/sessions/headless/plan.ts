@@ -12,6 +12,7 @@ import { hasAny, SHELL_TOOLS } from '../../core/tools.ts';
 import type { Profile } from '../../settings/profile.ts';
 import { type Block, composeMessage } from '../../workspace/attachments.ts';
 import { emptyFolder, isTrusted, projectRoot } from '../../workspace/folders.ts';
+import { denyRulesFor } from '../../workspace/deny-rules.ts';
 import { readInstructions } from '../../workspace/instructions.ts';
 import { type McpConfig, readMcpConfig } from '../../workspace/mcp-config.ts';
 import type { Runtime } from '../runtime.ts';
@@ -51,6 +52,11 @@ export function refuseNesting({ env }: Profile): void {
   throw new BridgeError('nested_bridge', message, 'Do the work in the current turn, or use a subagent.');
 }
 
+export function checkMayCallModel(profile: Profile): void {
+  refuseNesting(profile);
+  if (profile.obstacle) throw profile.obstacle;
+}
+
 /** `filesFolder` is where `files` are looked up: the session's worktree, if it has one by now. */
 export async function planTurn(
   runtime: Runtime,
@@ -60,7 +66,7 @@ export async function planTurn(
 ): Promise<Plan> {
   const { profile, grant, origin } = footing;
   const { billed } = profile.login;
-  refuseNesting(profile);
+  checkMayCallModel(profile);
   const exhausted = runtime.ledger.exhausted(budgetsFor(request, profile.settings, billed).dayUsd, billed);
   if (exhausted) throw exhausted;
   const hasFolder = origin !== emptyFolder(profile);
@@ -71,13 +77,14 @@ export async function planTurn(
       'Start a session whose cwd holds the files.',
     );
   }
+  const denied = request.files?.length ? denyRulesFor(origin, filesFolder, profile) : [];
   const wantsSandbox = hasAny(grant.tools, SHELL_TOOLS) && grant.mode !== 'bypassPermissions';
   return {
     ...footing,
     request,
     schema: request.schema === undefined ? undefined : runtime.schemas.compile(request.schema),
     mcp: grant.mcpConfigPath === undefined ? undefined : readMcpConfig(grant.mcpConfigPath, profile),
-    content: await composeMessage(request.prompt, request.files ?? [], filesFolder, profile),
+    content: await composeMessage(request.prompt, request.files ?? [], filesFolder, profile, denied),
     binary: await runtime.binaries.find(profile),
     sandboxed: wantsSandbox && (await runtime.sandbox.status(profile)).available,
     trusted: hasFolder && isTrusted(origin, profile),
@@ -92,6 +99,7 @@ export function launchFor(plan: Plan, cwd: string): Launch {
     cwd,
     repository: projectRoot(plan.origin, plan.profile),
     instructions: hasFolder ? readInstructions(cwd, plan.profile) : { text: '', stamp: '' },
+    denied: hasFolder ? denyRulesFor(plan.origin, cwd, plan.profile) : plan.profile.denied,
     mcpServers: plan.mcp?.servers,
   });
 }
