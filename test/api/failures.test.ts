@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { collect, costing, createWorld, heldReply, stall } from '../support/index.ts';
-import { clientsOf, failureOf, HI, sharedApi, weather } from './support.ts';
+import { CITY, clientsOf, failureOf, HI, sharedApi, weather } from './support.ts';
 
 const api = sharedApi({ CLAUDE_BRIDGE_SPARES: '0', CLAUDE_BRIDGE_MAX_CONCURRENT: '1' });
 const onLinux = test.runIf(process.platform === 'linux');
@@ -29,6 +29,13 @@ test.each([
   const error = await failureOf(api.anthropic.messages.create(HI));
   expect(error).toMatchObject({ status, error: { error: { type, message: expect.stringContaining(words) } } });
   expect(api.model.requests).toHaveLength(calls);
+});
+
+test('a call that broke its strict schema is an error, and is never handed over to be run', async () => {
+  api.model.script(() => ({ tools: [weather(7)], stopReason: 'schema_enforcement_failed' }));
+  const request = { ...HI, tools: [{ name: 'weather', input_schema: CITY, strict: true }] };
+  expect(await failureOf(api.anthropic.messages.create(request))).toMatchObject({ status: 502 });
+  expect((await failureOf(api.anthropic.messages.stream(request).finalMessage())).message).toContain('did not fit');
 });
 
 describe('Claude Code makes up an ending for a broken stream, which reaches the client as an error', () => {

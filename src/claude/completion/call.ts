@@ -68,6 +68,9 @@ export class ModelCall {
     }
     // After a broken stream Claude Code makes up an ending, but one without a reason.
     if (this.#failure || !this.head || !this.#ending) throw this.#explain();
+    // Its calls must not be run, and OpenAI's dialects have no finish reason that says so.
+    if (this.#ending.stopReason === 'schema_enforcement_failed')
+      throw new BridgeError('invalid_output', "The model's reply did not fit its schema.", 'Send the request again.');
     this.#content.end();
     const { blocks: content, stoppedAt } = this.#content;
     const cut = stoppedAt !== undefined && { stopReason: 'stop_sequence', stopSequence: stoppedAt };
