@@ -54,18 +54,23 @@ const searchResult = z.object({
   citations: jsonObject.optional(),
 });
 
+const toolResult = z
+  .object({
+    type: z.literal('tool_result'),
+    tool_use_id: z.string(),
+    content: z.union([z.string(), contentOf(z.discriminatedUnion('type', [text, media, searchResult]))]).optional(),
+    is_error: z.boolean().optional(),
+    status: z.enum(['completed', 'failed'], 'must be completed or failed: a call cannot stay open').optional(),
+  })
+  .transform(({ status, ...result }): Block => (status === 'failed' ? { ...result, is_error: true } : result));
+
 const block = z.discriminatedUnion('type', [
   text,
   media,
   searchResult,
   thinkingBlock,
   z.object({ type: z.literal('tool_use'), id: z.string(), name: z.string(), input: jsonObject }),
-  z.object({
-    type: z.literal('tool_result'),
-    tool_use_id: z.string(),
-    content: z.union([z.string(), contentOf(z.discriminatedUnion('type', [text, media, searchResult]))]).optional(),
-    is_error: z.boolean().optional(),
-  }),
+  toolResult,
 ]);
 
 const tool = z.preprocess(

@@ -43,12 +43,15 @@ const message = z.discriminatedUnion('role', [
     .object({
       role: z.literal('assistant'),
       content: contentOf<Block>(z.discriminatedUnion('type', [text, refusal])).default([]),
+      refusal: contentOf(text).default([]),
       tool_calls: z.array(toolCall).default([]),
+      function_call: refused('use tool_calls'),
+      audio: refused('Claude writes only text'),
       thinking_blocks: z.array(thinkingBlock).default([]),
     })
-    .transform(({ role, content, tool_calls: calls, thinking_blocks: thinking }): Message => ({
+    .transform(({ role, content, refusal: declined, tool_calls: calls, thinking_blocks: thinking }): Message => ({
       role,
-      content: [...thinking, ...content, ...calls],
+      content: [...thinking, ...content, ...declined, ...calls],
     })),
   z
     .object({ role: z.literal('tool'), tool_call_id: callId, content: contentOf<Block>(userPart).default([]) })

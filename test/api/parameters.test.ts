@@ -1,0 +1,23 @@
+import { expect, test } from 'vitest';
+import { planCall } from '../../src/claude/completion/plan.ts';
+import { MESSAGES } from '../../src/http/anthropic/messages.ts';
+import { CHAT } from '../../src/http/openai/chat.ts';
+import { assistant, text, user } from './support.ts';
+
+const plan = (dialect, body, model = 'claude-sonnet-5-6') => planCall(dialect.decode(body).request, model);
+
+test("a tool result's status says whether the call failed, and cannot leave it open", () => {
+  const result = { type: 'tool_result', tool_use_id: 'a', content: 'Output' };
+  const asked = [user('hi'), assistant([{ type: 'tool_use', id: 'a', name: 'f', input: {} }])];
+  const sent = (status) => plan(MESSAGES, { messages: [...asked, user([{ ...result, status }])] }).messages[2].content;
+  expect(sent('failed')).toEqual([{ ...result, is_error: true }]);
+  expect(sent('completed')).toEqual([result]);
+  expect(() => sent('running')).toThrow('cannot stay open');
+});
+
+test('an earlier reply without content is kept or refused, and never left out', () => {
+  const sent = (reply) => plan(CHAT, { messages: [user('hi'), { ...assistant(null), ...reply }, user('Why?')] });
+  expect(sent({ refusal: 'No.' }).messages[1]).toEqual(assistant([text('No.')]));
+  expect(() => sent({ function_call: { name: 'f', arguments: '{}' } })).toThrow('use tool_calls');
+  expect(() => sent({ audio: { id: 'audio_1' } })).toThrow('messages.1.audio is not supported');
+});
