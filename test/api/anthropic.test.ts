@@ -96,6 +96,15 @@ test('forces a tool whose schema has free keys, and says what the model does not
   expect(api.sent()).toMatchObject({ thinking: { type: 'adaptive' }, tool_choice: { type: 'auto' } });
 });
 
+test('a forced call that max_tokens cuts short does not come back as text', async () => {
+  api.model.script([{ text: '{"calls":[{"name":"save","argu', stopReason: 'max_tokens' }]);
+  const tools = [{ name: 'save', input_schema: { type: 'object' } }];
+  expect(await create({ tools, tool_choice: { type: 'any' } })).toMatchObject({
+    stop_reason: 'max_tokens',
+    content: [],
+  });
+});
+
 test('lists models in its own shape', async () => {
   expect((await api.anthropic.models.list()).data[0]).toMatchObject({
     type: 'model',

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { planCall } from '../../src/claude/completion/plan.ts';
 import { MESSAGES } from '../../src/http/anthropic/messages.ts';
 import { CHAT } from '../../src/http/openai/chat.ts';
-import { assistant, text, user } from './support.ts';
+import { assistant, CITY, text, user } from './support.ts';
 
 const plan = (dialect, body, model = 'claude-sonnet-5-6') => planCall(dialect.decode(body).request, model);
 
@@ -20,4 +20,11 @@ test('an earlier reply without content is kept or refused, and never left out', 
   expect(sent({ refusal: 'No.' }).messages[1]).toEqual(assistant([text('No.')]));
   expect(() => sent({ function_call: { name: 'f', arguments: '{}' } })).toThrow('use tool_calls');
   expect(() => sent({ audio: { id: 'audio_1' } })).toThrow('messages.1.audio is not supported');
+});
+
+test('stop sequences do not cut a forced call that the model writes as text', () => {
+  const tools = [{ type: 'function', function: { name: 'weather', parameters: CITY } }];
+  const fields = (tool_choice) => plan(CHAT, { messages: [user('hi')], tools, tool_choice, stop: '}' }).fields;
+  expect(fields('auto').stop_sequences).toEqual(['}']);
+  expect(fields('required')).not.toHaveProperty('stop_sequences');
 });

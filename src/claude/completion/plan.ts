@@ -108,14 +108,17 @@ function shapeAnswer({ format, toolChoice }: CompletionRequest, traits: Traits):
 }
 
 export function planCall(request: CompletionRequest, modelId: string): CallPlan {
-  const { tools = [], stopSequences = [], sampling: asked = {} } = request;
+  const { tools = [], sampling: asked = {} } = request;
   const { system, messages } = historyOf(request);
   const traits = traitsOf(modelId);
   const thinking = thinkingFor(request, traits);
   const thinks = thinking.type !== 'disabled';
   const sampling = traits.sampling && !thinks ? samplingFor(asked) : {};
   const forced = forcedTools(request);
-  const shaping = thinks && forced.length > 0 ? forceBySchema(forced, request) : shapeAnswer(request, traits);
+  const isCallInText = thinks && forced.length > 0;
+  const shaping = isCallInText ? forceBySchema(forced, request) : shapeAnswer(request, traits);
+  // They are meant for prose, and would cut the call's JSON in two.
+  const stopSequences = isCallInText ? [] : (request.stopSequences ?? []);
   const stops = stopSequences.filter((stop) => stop.trim());
   const unsampled = (Object.keys(asked) as (keyof Sampling)[]).filter(
     (name) => asked[name] !== undefined && sampling[name] === undefined,

@@ -63,7 +63,8 @@ export class ReplyContent {
         this.#beginCall(String(call.name));
         this.#emitInput(typeof call.arguments === 'string' ? call.arguments : JSON.stringify(call.arguments ?? {}));
       }
-    } else if (held) {
+    } else if (held && !(meaning.kind === 'calls' && /^\s*\{/.test(held))) {
+      // Not a list of calls that was cut short: that format is the bridge's own, and is no text of the reply.
       this.#emit({ type: 'block', block: { type: 'text', text: '' } });
       this.#emitText(held);
     }
