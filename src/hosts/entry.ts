@@ -1,10 +1,13 @@
 // The entry that makes a host start this copy of the bridge.
 import { delimiter, isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import manifest from '../../package.json' with { type: 'json' };
 import { expandHome } from '../core/paths.ts';
 import { BridgeError } from '../core/errors.ts';
 import { isObject } from '../core/json.ts';
 import { layoutOf } from '../settings/layout.ts';
+import { readText } from '../system/files.ts';
+import { parseRecord } from '../system/shelf.ts';
 import type { Host, Machine } from './catalogue.ts';
 import type { Table } from './format.ts';
 import { relevantNames, type Variables } from './variables.ts';
@@ -43,11 +46,17 @@ export function envOf(entry: Table | undefined): Table {
   return isObject(entry?.env) ? entry.env : {};
 }
 
+/** A script that is gone has no package, and counts as a copy of this bridge that was moved. */
+function isOfAnotherPackage(script: string): boolean {
+  const found = parseRecord((isAbsolute(script) && readText(resolve(script, '../../package.json'))) || '');
+  return isObject(found) && found.name !== manifest.name;
+}
+
 /** Other bridges go by the same name. */
 export function isOurs({ command, args }: Table): boolean {
   const [script = '', ...rest] = listOf(args);
   const isLink = (path: string): boolean => /(?:^|[\\/])claude-bridge(?:\.cmd)?$/.test(path);
-  const isScript = /[\\/]dist[\\/]cli\.js$/.test(script) && rest.join() === 'mcp';
+  const isScript = /[\\/]dist[\\/]cli\.js$/.test(script) && rest.join() === 'mcp' && !isOfAnotherPackage(script);
   return isScript || isLink(String(command)) || (isAbsolute(script) && isLink(script));
 }
 

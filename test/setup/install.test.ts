@@ -211,6 +211,16 @@ test.each([
   expect(readFileSync(file)).toEqual(Buffer.from(content));
 });
 
+test("another package's dist/cli.js is not taken for this bridge", async () => {
+  const world = await createWorld();
+  world.write('package.json', '{"name": "another-bridge"}');
+  const entry = { command: 'node', args: [world.write('dist/cli.js', ''), 'mcp'] };
+  world.write(fileOf(world, 'cursor'), JSON.stringify({ mcpServers: { 'claude-bridge': entry } }));
+  for (const command of ['install', 'uninstall'])
+    expect((await world.cli([command, 'cursor'])).stderr).toContain('does not start this bridge');
+  expect(entryOf(world, 'cursor')).toEqual(entry);
+});
+
 test.each([
   [['zed'], 'Name one of claude-desktop, '],
   [['cursor', '--env', 'CLAUDE_BRIDGE_MODLE=opus'], 'Did you mean CLAUDE_BRIDGE_MODEL?'],
