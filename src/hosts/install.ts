@@ -15,6 +15,12 @@ export interface Outcome {
 /** The variables that decide whom Claude Code talks to, and how it gets there. */
 const CONNECTION = new RegExp(`^(?:${PREFIX}|ANTHROPIC_|CLAUDE_CODE_(?:USE_|OAUTH_)|NODE_EXTRA_CA|HTTPS_PROXY)`, 'i');
 
+/** A value that starts with `$` is a reference, which the host fills in. */
+function isSecret(name: string, value: string): boolean {
+  const isUrlWithLogin = /^[a-z][\w+.-]*:\/\/[^/]+@/i.test(value);
+  return isUrlWithLogin || (isSecretName(name) && !name.endsWith('USE_API_KEY') && /^[^$]/.test(value));
+}
+
 function filesOf(host: Host, machine: Machine): string[] {
   const found = foundFiles(host, machine);
   return found.length > 0 ? found : [host.places(machine)[0].file];
@@ -53,9 +59,7 @@ export async function install(host: Host, machine: Machine, variables: Variables
     outcome.notices.push(`${host.name} was not found on this machine. It will read this file once it is installed.`);
   const files = filesOf(host, machine);
   for (const file of files) refuseOthers(file, readConfig(host, file).entry);
-  const secrets = Object.keys(variables.values).filter(
-    (name) => isSecretName(name) && !name.endsWith('USE_API_KEY') && /^[^$]/.test(variables.values[name] ?? ''),
-  );
+  const secrets = Object.entries(variables.values).flatMap(([name, value]) => (isSecret(name, value) ? [name] : []));
   for (const path of files) {
     const wanted = (existing?: Table): Table => checkedEntry(host, machine, variables, existing);
     const { before, after, isWritten } = await changeEntry(host, path, wanted, secrets.length > 0);

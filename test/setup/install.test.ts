@@ -175,8 +175,11 @@ posixTest('a link stays a link and a mode stays, unless a key goes into the file
   chmodSync(target, 0o664);
   await world.cli(['install', 'cursor', '--env', 'A=1']);
   expect(statSync(target).mode & 0o777).toBe(0o664);
-  await world.cli(['install', 'cursor', '--env', 'GITHUB_TOKEN=made-up']);
-  expect(statSync(target).mode & 0o777).toBe(0o600);
+  for (const secret of ['GITHUB_TOKEN=made-up', 'HTTPS_PROXY=http://me:made-up@proxy.example:8080']) {
+    chmodSync(target, 0o664);
+    await world.cli(['install', 'cursor', '--env', secret]);
+    expect(statSync(target).mode & 0o777).toBe(0o600);
+  }
   expect(lstatSync(link).isSymbolicLink()).toBe(true);
 });
 
