@@ -2,6 +2,7 @@
 import { delimiter, isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import manifest from '../../package.json' with { type: 'json' };
+import { PARENT_MARKER } from '../claude/supervisor.ts';
 import { expandHome } from '../core/paths.ts';
 import { BridgeError } from '../core/errors.ts';
 import { isObject } from '../core/json.ts';
@@ -23,6 +24,8 @@ const ALWAYS_PASSED = [
   'HTTPS_PROXY',
   'NO_PROXY',
   'NODE_EXTRA_CA_CERTS',
+  // Without it, a bridge that Codex starts beneath a bridge's turn could not tell, and would run turns.
+  PARENT_MARKER,
 ];
 
 /** The names that Gemini CLI keeps from a server, unless its entry asks for them. */

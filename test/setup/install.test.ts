@@ -81,6 +81,22 @@ test('a host with a bare environment gets a working bridge from the entry alone'
   expect(structuredContent).toMatchObject({ text: 'echo: Hi', model: expect.stringContaining('haiku') });
 });
 
+test("a bridge that Codex starts beneath a bridge's turn runs none", async () => {
+  const world = await createWorld();
+  await world.cli(['install', 'codex']);
+  const entry = entryOf(world, 'codex');
+  const shell = { ...world.env, CLAUDE_BRIDGE_PARENT: 'a-turn' };
+  const passed = ['HOME', 'USERPROFILE', 'PATH', ...entry.env_vars].filter((name) => shell[name]);
+  const env = Object.fromEntries(passed.map((name) => [name, shell[name]]));
+  const client = new Client({ name: 'codex', version: '1' });
+  await client.connect(new StdioClientTransport({ ...entry, env, cwd: world.repo }));
+  world.defer(() => client.close());
+  expect(JSON.stringify(await client.callTool({ name: 'ask', arguments: { prompt: 'Hi' } }))).toContain(
+    'nested_bridge',
+  );
+  expect(world.model.requests).toEqual([]);
+});
+
 test("installing again repairs the paths, and keeps the person's additions", async () => {
   const world = await createWorld();
   const old = `[mcp_servers.claude-bridge]
