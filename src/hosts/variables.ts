@@ -1,7 +1,8 @@
 // The environment of a host's entry, as the person gives it with --env.
 import { BridgeError } from '../core/errors.ts';
-import { type Environment, PREFIX, SETTING_NAMES, settingName } from '../core/settings.ts';
+import { type Environment, parseSettings, PREFIX, SETTING_NAMES, settingName } from '../core/settings.ts';
 import { basicEnvironment, childEnvironment } from '../settings/child-environment.ts';
+import { layoutOf } from '../settings/layout.ts';
 import { loadSettings } from '../settings/load.ts';
 import { misspellings } from './misspellings.ts';
 
@@ -16,8 +17,7 @@ export interface Variables {
 export function checkValues(values: Record<string, unknown>, own: Environment): void {
   const literal = Object.entries(values).filter(([, value]) => typeof value !== 'string' || !/\$[{A-Z_]/.test(value));
   const env = Object.fromEntries(literal.map(([name, value]) => [name, String((value as string | null) ?? '')]));
-  const { HOME, USERPROFILE, CLAUDE_BRIDGE_DIR } = own;
-  loadSettings({ HOME, USERPROFILE, CLAUDE_BRIDGE_DIR, ...env });
+  parseSettings({ env, file: {}, home: layoutOf(own).home });
 }
 
 function checkName(name: string): void {

@@ -68,6 +68,16 @@ test('a missing binary, a bad setting and a service that cannot start are each n
   });
 });
 
+test("a broken settings.json is not blamed on a host's file", async () => {
+  const world = await createWorld();
+  await world.cli(['install', 'cursor']);
+  world.write(join(world.dir, 'settings.json'), '{oops');
+  expect(await doctor(world)).toMatchObject({
+    Settings: saying('failed', 'settings.json cannot be read'),
+    'Host cursor': saying('ok', 'Installed'),
+  });
+});
+
 test("each host's entry is judged as that host would take it", async () => {
   const world = await createWorld();
   const ours = { command: process.execPath, args: [CLI, 'mcp'] };
