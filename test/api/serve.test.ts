@@ -27,6 +27,15 @@ test('each token opens its own routes and no others', async () => {
     expect(await statusOf(path, { authorization: `Bearer ${api.key}` }, 'POST')).toBe(401);
 });
 
+test.each([
+  ['/v1/models', 'state/api-token'],
+  ['/api/ping', 'state/token'],
+])('%s tells a caller without a token where it is kept, but no path of the machine', async (path, place) => {
+  const body = await (await fetch(api.url + path)).text();
+  expect(body).toContain(`in ${place} of the bridge's folder`);
+  expect(body).not.toContain(api.world.home);
+});
+
 test.each(['/v1/models', '/api/ping', '/mcp'])('%s refuses another host name and a web page', async (path) => {
   const authorization = `Bearer ${api.key}`;
   expect(await statusOf(path, { authorization, host: 'example.com' })).toBe(403);

@@ -34,7 +34,7 @@ export function completionsApp(connection: Connection, token: Token, host: strin
       const message = "A bridge's own Claude Code called this API, so the call could go round without end.";
       throw new Refusal(400, 'nested_bridge', message, 'Unset ANTHROPIC_BASE_URL where the bridge is started.');
     },
-    tokenGuard(token.value, `Use the API key in ${token.file ?? token.variable}.`),
+    tokenGuard(token.value, `Use the API key in ${token.place}.`),
     bodyGuard(),
   );
 

@@ -23,9 +23,7 @@ export function operationsApp({ env, cwd, token }: OperationsOptions): { app: Ho
   const connect = (): ServiceConnection => new ServiceConnection({ env, cwd, role: 'caller', transient: true });
   const connection = connect();
   const mcp = mcpEndpoint({ connection, env, trustsForms: false, seal: createRoundSeal() }, connect);
-  // Strangers read this, so it has no path of the machine in it.
-  const place = token.file ? "state/token of the bridge's folder" : token.variable;
-  const guards = [tokenGuard(token.value, `Send the token in ${place}.`), bodyGuard()] as const;
+  const guards = [tokenGuard(token.value, `Send the token in ${token.place}.`), bodyGuard()] as const;
   const app = new Hono()
     .onError(errorResponse)
     .use('/mcp/*', ...guards)
