@@ -105,6 +105,16 @@ test('a forced call that max_tokens cuts short does not come back as text', asyn
   });
 });
 
+test.each([
+  ['claude-haiku-4-5', undefined, 'output_config.effort'],
+  ['claude-sonnet-4-5', undefined, 'output_config.effort'],
+  ['claude-opus-4-5', 'low', null],
+  ['claude-sonnet-4-6', 'low', null],
+])('an effort reaches %s, or is named as ignored', async (model, sent, ignored) => {
+  const { response } = await create({ model, output_config: { effort: 'low' } }).withResponse();
+  expect([api.sent().output_config?.effort, response.headers.get('x-claude-bridge-ignored')]).toEqual([sent, ignored]);
+});
+
 test('lists models in its own shape', async () => {
   expect((await api.anthropic.models.list()).data[0]).toMatchObject({
     type: 'model',

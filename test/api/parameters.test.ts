@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { planCall } from '../../src/claude/completion/plan.ts';
 import { MESSAGES } from '../../src/http/anthropic/messages.ts';
 import { CHAT } from '../../src/http/openai/chat.ts';
+import { RecentItems } from '../../src/http/openai/recent-items.ts';
+import { responsesDialect } from '../../src/http/openai/responses.ts';
 import { assistant, CITY, text, user } from './support.ts';
 
 const plan = (dialect, body, model = 'claude-sonnet-5-6') => planCall(dialect.decode(body).request, model);
@@ -27,4 +29,29 @@ test('stop sequences do not cut a forced call that the model writes as text', ()
   const fields = (tool_choice) => plan(CHAT, { messages: [user('hi')], tools, tool_choice, stop: '}' }).fields;
   expect(fields('auto').stop_sequences).toEqual(['}']);
   expect(fields('required')).not.toHaveProperty('stop_sequences');
+});
+
+test.each([
+  [
+    responsesDialect(new RecentItems()),
+    {
+      input: 'hi',
+      reasoning: { effort: 'low', mode: 'pro', context: null },
+      text: { verbosity: 'low', format: { type: 'text' } },
+      tools: [{ type: 'function', name: 'f', defer_loading: true }],
+    },
+    ['reasoning.mode', 'text.verbosity', 'tools.defer_loading'],
+  ],
+  [
+    MESSAGES,
+    {
+      messages: [user('hi')],
+      output_config: { effort: 'low', task_budget: { type: 'tokens', total: 9 } },
+      tools: [{ type: 'custom', name: 'f', input_schema: CITY, cache_control: {}, allowed_callers: ['direct'] }],
+    },
+    ['output_config.task_budget', 'tools.allowed_callers'],
+  ],
+  [CHAT, { messages: [user('hi')], tools: [{ type: 'function', function: { name: 'f' } }] }, []],
+])('a nested parameter without effect is named as ignored (%#)', (dialect, body, ignored) => {
+  expect(dialect.decode(body).ignored).toEqual(ignored);
 });

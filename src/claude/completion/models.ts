@@ -18,6 +18,7 @@ export interface Traits {
   adaptiveThinking: boolean;
   thinkingOff: boolean;
   outputSchema: boolean;
+  effort: boolean;
 }
 
 /** An id with no version in it, such as an ARN, counts as the newest. */
@@ -30,5 +31,6 @@ export function traitsOf(modelId: string): Traits {
     adaptiveThinking: version >= 4.6,
     thinkingOff: version < 5,
     outputSchema: version >= 4.5,
+    effort: version >= 4.6 || (version === 4.5 && modelId.includes('opus')),
   };
 }

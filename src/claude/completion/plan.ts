@@ -55,6 +55,12 @@ function ignoredThinking(asked: Thinking | undefined, sent: Thinking): string[] 
   return asked.budget_tokens && asked.budget_tokens !== sent.budget_tokens ? ['thinking.budget_tokens'] : [];
 }
 
+/** A model without efforts can be given one only as a thinking budget, or as no thinking for the lowest. */
+function ignoredEffort({ effort, thinking }: CompletionRequest, traits: Traits): string[] {
+  const isMet = traits.effort || thinking?.type === 'adaptive' || (thinking?.type === 'disabled' && effort === 'low');
+  return effort && !isMet ? ['output_config.effort'] : [];
+}
+
 function samplingFor({ temperature, top_p, top_k }: Sampling): Sampling {
   // The API takes only one of the first two, and no temperature above 1.
   return temperature === undefined ? { top_p, top_k } : { temperature: Math.min(temperature, 1), top_k };
@@ -138,6 +144,6 @@ export function planCall(request: CompletionRequest, modelId: string): CallPlan 
     meaning: shaping.meaning,
     forced: forced.map(({ name }) => name),
     blankStops: stopSequences.filter((stop) => stop && !stop.trim()),
-    ignored: [...unsampled, ...ignoredThinking(request.thinking, thinking)],
+    ignored: [...unsampled, ...ignoredThinking(request.thinking, thinking), ...ignoredEffort(request, traits)],
   };
 }

@@ -61,6 +61,26 @@ function isDeeperThan(levels: number, value: unknown): boolean {
   return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
 }
 
+/** The parameters whose fields are parameters too. */
+const GROUPS = ['tools', 'thinking', 'output_config', 'reasoning', 'text', 'stream_options'];
+
+/** The fields that parsing left out of an object, or out of the items of a list. */
+function droppedFrom(given: unknown, parsed: unknown): string[] {
+  if (Array.isArray(given) && Array.isArray(parsed))
+    return given.flatMap((item, index) => droppedFrom(item, parsed[index]));
+  if (!isObject(given) || !isObject(parsed)) return [];
+  // A tool's kind and the key of that name are only its wrapping, and the bridge sets the cache markers itself.
+  const accountedFor = ['type', given.type, 'cache_control', ...Object.keys(parsed)];
+  return Object.keys(given).filter((name) => given[name] !== null && !accountedFor.includes(name));
+}
+
+function unknownNames(given: Record<string, unknown>, known: object, parsed: Record<string, unknown>): string[] {
+  return Object.keys(given).flatMap((name) => {
+    if (!Object.hasOwn(known, name)) return [name];
+    return GROUPS.includes(name) ? droppedFrom(given[name], parsed[name]).map((field) => `${name}.${field}`) : [];
+  });
+}
+
 /** The known parameters, and the names of the others. */
 export function parseBody<Schema extends z.ZodObject>(
   schema: Schema,
@@ -72,8 +92,7 @@ export function parseBody<Schema extends z.ZodObject>(
   if (isDeeperThan(DEEPEST, given))
     throw new BridgeError('invalid_input', `The body is nested over ${DEEPEST} levels deep.`, 'Flatten it.');
   const parsed = schema.safeParse(given, { error: ({ input }) => (input === undefined ? 'is missing' : undefined) });
-  if (parsed.success)
-    return { params: parsed.data, ignored: Object.keys(given).filter((name) => !Object.hasOwn(schema.shape, name)) };
+  if (parsed.success) return { params: parsed.data, ignored: unknownNames(given, schema.shape, parsed.data) };
   const problems = parsed.error.issues
     .slice(0, 3)
     .map(({ path, message }) => `${path.join('.')}${/^[A-Z]/.test(message) ? ':' : ''} ${message}`);

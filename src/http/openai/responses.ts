@@ -77,7 +77,7 @@ const BODY = SHARED.extend({
   instructions: z.string().optional(),
   max_output_tokens: tokenCount.optional(),
   reasoning: fields({ effort: effort.optional(), summary: z.string().optional() }).optional(),
-  text: fields({ format: format.optional(), verbosity: z.string().optional() }).optional(),
+  text: fields({ format: format.optional() }).optional(),
   include: z.array(z.string()).default([]),
   metadata: jsonObject.optional(),
   previous_response_id: refused(NO_STATE),
@@ -117,7 +117,6 @@ export function responsesDialect(recent: RecentItems): Dialect {
         ignored: [
           ...ignored,
           ...sharedIgnored(params),
-          ...(text?.verbosity ? ['text.verbosity'] : []),
           ...(include.some((name) => name !== 'reasoning.encrypted_content') ? ['include'] : []),
         ],
         encoder: new ResponseEncoder(body as Record<string, unknown>, params.store === false ? undefined : recent),
