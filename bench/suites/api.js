@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
-import { startServe } from '../../test/api/serve.js';
+import { startServe } from '../../test/support/http.js';
 import { claudeBinary, claudePrint, faster, interleave, median, under } from '../measure.js';
 
 const DELTAS = 40;

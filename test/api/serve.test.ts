@@ -5,8 +5,8 @@ import { request } from 'node:http';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { EmbeddedConnection } from '../../src/service/embedded.ts';
+import { startServe } from '../support/http.js';
 import { ROOT, stall } from '../support/index.ts';
-import { startServe } from './serve.js';
 import { HI, sharedApi } from './support.ts';
 
 const api = sharedApi({ CLAUDE_BRIDGE_SPARES: '0' });

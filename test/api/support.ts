@@ -1,8 +1,8 @@
 import Anthropic from '@anthropic-ai/sdk';
 import OpenAI from 'openai';
 import { afterAll, beforeAll, beforeEach } from 'vitest';
+import { startServe } from '../support/http.js';
 import { openWorld } from '../support/world.js';
-import { startServe } from './serve.js';
 
 export const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 export const PDF = btoa('%PDF-1.4\n%%EOF\n');
@@ -27,8 +27,9 @@ export const unmarked = (value) =>
 export const cachedText = ({ body }) =>
   JSON.stringify(unmarked([body.model, body.thinking, body.tools, body.system, body.messages])).slice(0, -2);
 
-export async function clientsOf(world, options) {
-  const server = await startServe(world, options);
+export async function clientsOf(world) {
+  // With both tokens generated, as on a first start.
+  const server = await startServe(world, { env: { CLAUDE_BRIDGE_TOKEN: undefined } });
   const { model } = world;
   return {
     ...server,

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StreamableHTTPClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { connectHost } from './mcp.js';
@@ -17,11 +18,23 @@ export async function startListener(world, args, options) {
   return { ...running, line };
 }
 
-/** `claude-bridge serve` on a free port. */
-export async function startServe(world, { env = {} } = {}) {
-  const options = { env: { CLAUDE_BRIDGE_TOKEN: TOKEN, ...env } };
-  const running = await startListener(world, ['serve', '--port', '0', '--json'], options);
-  return { ...running, url: JSON.parse(running.line).url, headers: { authorization: `Bearer ${TOKEN}` } };
+/** `claude-bridge serve` on a free port. `headers` open MCP and REST; `key` and `post` are for the completion API. */
+export async function startServe(world, options = {}) {
+  const env = { CLAUDE_BRIDGE_TOKEN: TOKEN, ...options.env };
+  const running = await startListener(world, ['serve', '--port', '0', '--json'], { env });
+  const { url, error, apiTokenFile, tokenFile } = JSON.parse(running.line);
+  if (error) throw new Error(`serve did not start: ${error.message}`);
+  const tokenIn = (file, variable) => (file ? readFileSync(file, 'utf8').trim() : { ...world.env, ...env }[variable]);
+  const key = tokenIn(apiTokenFile, 'CLAUDE_BRIDGE_API_TOKEN');
+  const post = (path, body, { headers, signal } = {}) =>
+    fetch(url + path, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${key}`, ...headers },
+      body: typeof body === 'string' ? body : JSON.stringify(body),
+      signal,
+    });
+  const headers = { authorization: `Bearer ${tokenIn(tokenFile, 'CLAUDE_BRIDGE_TOKEN')}` };
+  return { ...running, url, headers, key, post, apiTokenFile, tokenFile };
 }
 
 /** A REST caller. `call` gives the body, which for a refusal is `{error}`, as an MCP host's `call` does. */
