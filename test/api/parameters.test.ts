@@ -55,3 +55,11 @@ test.each([
 ])('a nested parameter without effect is named as ignored (%#)', (dialect, body, ignored) => {
   expect(dialect.decode(body).ignored).toEqual(ignored);
 });
+
+test('a file in bare base64 is read as text if it is text', () => {
+  const sent = (file_data) => plan(CHAT, { messages: [user([{ type: 'file', file: { file_data } }])] }).messages[0];
+  expect(sent(btoa('a,b\n')).content).toEqual([
+    { type: 'document', source: { type: 'text', media_type: 'text/plain', data: 'a,b\n' } },
+  ]);
+  for (const other of [btoa('PK\x03\x04\0\0'), '/etc/hostname']) expect(() => sent(other)).toThrow('is not a PNG');
+});

@@ -28,9 +28,11 @@ export function mediaBlock(base64: string, statedType: string, context: z.Refine
       type: kind.startsWith('image/') ? 'image' : 'document',
       source: { type: 'base64', media_type: kind, data },
     };
-  if (!/^text\/|^application\/(?:json|xml|yaml)/.test(statedType))
-    return refuse(context, 'is not a PNG, JPEG, GIF, WebP, PDF or text file');
   const text = decodeText(Buffer.from(data, 'base64'));
+  const isText = statedType
+    ? /^text\/|^application\/(?:json|xml|yaml)/.test(statedType)
+    : !['\0', '\uFFFD'].some((sign) => text.includes(sign));
+  if (!isText) return refuse(context, 'is not a PNG, JPEG, GIF, WebP, PDF or text file');
   if (text.includes('\uFFFD')) return refuse(context, 'is text in an encoding other than UTF-8 or UTF-16');
   return { type: 'document', source: { type: 'text', media_type: 'text/plain', data: text } };
 }
