@@ -127,3 +127,10 @@ test('hanging up cancels a turn, and killing the server stops all but background
   await expect.poll(async () => (await bridge.check({ sessionId })).status).toBe('cancelled');
   expect((await bridge.check({ sessionId: background.sessionId })).status).toBe('running');
 });
+
+test("a token that may not check a session cannot read that session's events", async () => {
+  const { world, rest } = await setUp({ CLAUDE_BRIDGE_TOOLS: 'search' });
+  const { sessionId } = (await world.cli(['ask', 'private', '--json'])).json;
+  expect((await rest.request(`sessions/${sessionId}/events?untilIdle`)).status).toBe(403);
+  expect(Object.keys((await (await rest.request('openapi.json')).json()).paths)).toEqual(['/api/search']);
+});

@@ -4,6 +4,7 @@ import type { Settings } from '../../core/settings.ts';
 import { VERSION } from '../../core/version.ts';
 import { offeredOperations } from '../../mcp/tools.ts';
 import { CATALOGUE, type CatalogueEntry } from '../../operations/catalogue.ts';
+import { offersEvents } from './events.ts';
 
 /** A record, so that the compiler misses none. */
 const EVENT_TYPES: Record<BridgeEvent['type'], string> = {
@@ -121,7 +122,7 @@ export function openApiDocument(settings: Settings): object {
     security: [{ token: [] }],
     paths: {
       ...Object.fromEntries(entries.map((entry) => [`/api/${entry.name}`, pathOf(entry)])),
-      '/api/sessions/{sessionId}/events': EVENTS_PATH,
+      ...(offersEvents(settings) && { '/api/sessions/{sessionId}/events': EVENTS_PATH }),
     },
     components: {
       securitySchemes: { token: { type: 'http', scheme: 'bearer', description: 'CLAUDE_BRIDGE_TOKEN' } },

@@ -7,7 +7,7 @@ import type { Connection } from '../../operations/protocol.ts';
 import { call } from '../../service/calls.ts';
 import { loadSettings } from '../../settings/load.ts';
 import { Refusal } from '../guards.ts';
-import { streamEvents } from './events.ts';
+import { offersEvents, streamEvents } from './events.ts';
 import { errorResponse, readJson } from './json.ts';
 import { openApiDocument } from './openapi.ts';
 
@@ -36,7 +36,11 @@ async function inputOf(entry: CatalogueEntry, { req }: Context): Promise<unknown
 export function restApp(connection: Connection, env: Environment): Hono {
   const app = new Hono().onError(errorResponse);
   app.get('/openapi.json', (context) => context.json(openApiDocument(loadSettings(env))));
-  app.get('/sessions/:id/events', (context) => streamEvents(connection, context.req.param('id'), context));
+  app.get('/sessions/:id/events', (context) => {
+    if (offersEvents(loadSettings(env))) return streamEvents(connection, context.req.param('id'), context);
+    const message = "This bridge does not offer check, and so not a session's events either.";
+    throw new Refusal(403, 'not_permitted', message, 'Only the person can add it, in CLAUDE_BRIDGE_TOOLS.');
+  });
   for (const entry of CATALOGUE) {
     app.all(`/${entry.name}`, async (context) => {
       const input = await inputOf(entry, context);
