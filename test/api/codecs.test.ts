@@ -4,7 +4,6 @@ import fc from 'fast-check';
 import OpenAI from 'openai';
 import { describe, expect, test } from 'vitest';
 import { historyOf } from '../../src/claude/completion/history.ts';
-import { traitsOf } from '../../src/claude/completion/models.ts';
 import { outputSchemaOf } from '../../src/claude/completion/output-schema.ts';
 import { planCall } from '../../src/claude/completion/plan.ts';
 import { ReplyContent } from '../../src/claude/completion/reply-content.ts';
@@ -269,34 +268,6 @@ describe('output schemas', () => {
     expect(system).toContain(JSON.stringify(schema));
     expect(fields).not.toHaveProperty('output_config');
   });
-});
-
-test.each([
-  ['claude-3-5-haiku-20241022', true, false],
-  ['claude-sonnet-4-20250514', true, false],
-  ['us.anthropic.claude-opus-4-6-v1:0', true, true],
-  ['claude-opus-4-7', false, true],
-  ['claude-fable-5', false, true],
-  ['arn:aws:bedrock:us-east-1:1:application-inference-profile/a', false, true],
-])('the traits of %s come from its version', (id, sampling, adaptiveThinking) => {
-  expect(traitsOf(id)).toMatchObject({ sampling, adaptiveThinking });
-});
-
-test.each([
-  [undefined, { type: 'enabled', budget_tokens: 16_384 }, []],
-  [5000, { type: 'enabled', budget_tokens: 2499 }, []],
-  [16, { type: 'disabled' }, ['thinking']],
-])(
-  'on a model that thinks by budget, high effort with max_tokens %s leaves room for the answer',
-  (max_tokens, thinking, ignored) => {
-    const { request } = CHAT.decode({ messages: [user('hi')], reasoning_effort: 'high', max_tokens });
-    expect(planCall(request, 'claude-haiku-4-5')).toMatchObject({ fields: { thinking }, ignored });
-  },
-);
-
-test('a body that is nested too deeply is refused by name', () => {
-  const metadata = JSON.parse('['.repeat(300) + ']'.repeat(300));
-  expect(() => CHAT.decode({ messages: [user('hi')], metadata })).toThrow('200 levels');
 });
 
 test('recent items are bounded, and the least recently used goes first', () => {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { traitsOf } from '../../src/claude/completion/models.ts';
 import { planCall } from '../../src/claude/completion/plan.ts';
 import { MESSAGES } from '../../src/http/anthropic/messages.ts';
 import { CHAT } from '../../src/http/openai/chat.ts';
@@ -62,4 +63,32 @@ test('a file in bare base64 is read as text if it is text', () => {
     { type: 'document', source: { type: 'text', media_type: 'text/plain', data: 'a,b\n' } },
   ]);
   for (const other of [btoa('PK\x03\x04\0\0'), '/etc/hostname']) expect(() => sent(other)).toThrow('is not a PNG');
+});
+
+test.each([
+  ['claude-3-5-haiku-20241022', true, false],
+  ['claude-sonnet-4-20250514', true, false],
+  ['us.anthropic.claude-opus-4-6-v1:0', true, true],
+  ['claude-opus-4-7', false, true],
+  ['claude-fable-5', false, true],
+  ['arn:aws:bedrock:us-east-1:1:application-inference-profile/a', false, true],
+])('the traits of %s come from its version', (id, sampling, adaptiveThinking) => {
+  expect(traitsOf(id)).toMatchObject({ sampling, adaptiveThinking });
+});
+
+test.each([
+  [undefined, { type: 'enabled', budget_tokens: 16_384 }, []],
+  [5000, { type: 'enabled', budget_tokens: 2499 }, []],
+  [16, { type: 'disabled' }, ['thinking']],
+])(
+  'on a model that thinks by budget, high effort with max_tokens %s leaves room for the answer',
+  (max_tokens, thinking, ignored) => {
+    const { request } = CHAT.decode({ messages: [user('hi')], reasoning_effort: 'high', max_tokens });
+    expect(planCall(request, 'claude-haiku-4-5')).toMatchObject({ fields: { thinking }, ignored });
+  },
+);
+
+test('a body that is nested too deeply is refused by name', () => {
+  const metadata = JSON.parse('['.repeat(300) + ']'.repeat(300));
+  expect(() => CHAT.decode({ messages: [user('hi')], metadata })).toThrow('200 levels');
 });
