@@ -5,6 +5,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { BridgeError, messageOf } from './errors.ts';
 import { parseJsonText } from './json-text.ts';
 import { isObject, type JsonSchema } from './json.ts';
+import { respeller } from './schema-spelling.ts';
 import { toolSchemaFor } from './tool-schema.ts';
 
 export const MAX_SCHEMA_BYTES = 500_000;
@@ -62,22 +63,24 @@ export class SchemaCompiler {
     formats.default(ajv);
     const validate = ajv.compile(schema);
     const { toolSchema, wrapped } = toolSchemaFor(schema);
+    const problems = (value: unknown): string | undefined => {
+      const { script, context } = this.#timed;
+      context.validate = (): unknown => validate(value);
+      try {
+        // A caller's `pattern` can backtrack for ever, and the service is shared.
+        if (script.runInContext(context, { timeout: VALIDATION_LIMIT_MS })) return undefined;
+        return ajv.errorsText(validate.errors?.slice(0, 10), { dataVar: 'answer' });
+      } catch (error) {
+        return `the schema could not be applied (${messageOf(error)})`;
+      } finally {
+        context.validate = undefined;
+      }
+    };
+    const respell = respeller(schema, (value) => problems(value) === undefined);
     return {
       toolSchema,
-      unwrap: (toolInput) => (wrapped && isObject(toolInput) ? toolInput.value : toolInput),
-      problems: (value) => {
-        const { script, context } = this.#timed;
-        context.validate = (): unknown => validate(value);
-        try {
-          // A caller's `pattern` can backtrack for ever, and the service is shared.
-          if (script.runInContext(context, { timeout: VALIDATION_LIMIT_MS })) return undefined;
-          return ajv.errorsText(validate.errors?.slice(0, 10), { dataVar: 'answer' });
-        } catch (error) {
-          return `the schema could not be applied (${messageOf(error)})`;
-        } finally {
-          context.validate = undefined;
-        }
-      },
+      unwrap: (toolInput) => respell(wrapped && isObject(toolInput) ? toolInput.value : toolInput),
+      problems,
     };
   }
 }

@@ -123,7 +123,7 @@ export interface ModelListing {
 export function subscriptionIsPersonal(): BridgeError {
   return new BridgeError(
     'not_permitted',
-    'Claude Code has a subscription login, which is for one person and must not serve other machines.',
+    'Claude Code has no API key, and a subscription login is for one person and must not serve other machines.',
     'Leave out --host, or use an API key: set ANTHROPIC_API_KEY and CLAUDE_BRIDGE_USE_API_KEY=1.',
   );
 }

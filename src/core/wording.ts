@@ -1,5 +1,5 @@
 // Wording that several surfaces share.
-import type { InputRequest } from './events.ts';
+import type { Approval, InputRequest } from './events.ts';
 
 export function dollars(usd: number): string {
   return `$${usd >= 0.1 || usd === 0 ? usd.toFixed(2) : Number(usd.toPrecision(2))}`;
@@ -18,6 +18,11 @@ export function printable(text: string): string {
   return text.replace(HIDDEN, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
+/** Why an approval is needed, and where allowing it for the session goes beyond one command, file or host. */
+export function reasonFor({ reason, scope, tool }: Approval): string {
+  return scope === tool ? `${reason} Allowing it for the session covers every use of ${tool}.` : reason;
+}
+
 /** Exactly what is asked, for the one who decides. */
 export function describeRequest(request: InputRequest): string {
   if (request.kind === 'question') {
@@ -30,7 +35,7 @@ export function describeRequest(request: InputRequest): string {
   const detail = request.command ?? request.diff ?? JSON.stringify(request.input, undefined, 2);
   const subject = [request.tool, request.path].filter(Boolean).join(' ');
   return printable(
-    `Approval ${request.requestId} for ${subject}. ${request.reason}\n${detail.trimEnd().replaceAll(/^/gm, '  ')}`,
+    `Approval ${request.requestId} for ${subject}. ${reasonFor(request)}\n${detail.trimEnd().replaceAll(/^/gm, '  ')}`,
   );
 }
 

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Approval, InputRequest, Question } from '../core/events.ts';
-import { printable } from '../core/wording.ts';
+import { printable, reasonFor } from '../core/wording.ts';
 import { act, type Input } from './api.ts';
 import { Diff } from './diff.tsx';
 import { useAction } from './hooks.ts';
@@ -17,7 +17,7 @@ interface FormProps<Request> {
 }
 
 function ApprovalForm({ request, isBusy, respond }: FormProps<Approval>): JSX.Element {
-  const { tool, path, reason, command, diff, input, scope } = request;
+  const { tool, path, command, diff, input, scope } = request;
   const [objection, setObjection] = useState('');
   const [isArmed, setArmed] = useState(false);
   useEffect(() => {
@@ -33,7 +33,7 @@ function ApprovalForm({ request, isBusy, respond }: FormProps<Approval>): JSX.El
       }}
     >
       <h2>{printable(`Allow ${tool}${path ? ` on ${path}` : ''}?`)}</h2>
-      <p class="reason">{printable(reason)}</p>
+      <p class="reason">{printable(reasonFor(request))}</p>
       {diff ? <Diff patch={diff} /> : <pre>{printable(command ?? JSON.stringify(input, null, 2))}</pre>}
       <div class="actions">
         <button type="button" class="primary" disabled={cannotAllow} onClick={() => respond({ decision: 'allow' })}>

@@ -1,6 +1,7 @@
 // The `permissions.deny` rules in Claude Code's own settings. They only narrow, so they need no trust.
 import { join, relative } from 'node:path';
 import ignore from 'ignore';
+import { BridgeError } from '../core/errors.ts';
 import { parseJsonText } from '../core/json-text.ts';
 import { rulePath } from '../core/paths.ts';
 import { anchored, deniedIn, type Rule } from '../core/rules.ts';
@@ -12,14 +13,12 @@ import { projectRoot } from './folders.ts';
 const MAX_BYTES = 2 ** 20;
 const FILES = ['settings.json', 'settings.local.json'];
 
-/** Claude Code passes over a project's settings that it cannot read, too. */
 function settingsAt(path: string, root: string, profile: Profile): unknown {
   const reading = stampOf(path) === '-' ? undefined : readConfined(path, root, profile, MAX_BYTES);
-  try {
-    return reading && 'bytes' in reading && parseJsonText(decodeText(reading.bytes), (why) => new Error(why));
-  } catch {
-    return undefined;
-  }
+  const text = reading && 'bytes' in reading ? decodeText(reading.bytes) : '';
+  const failure = (why: string): BridgeError =>
+    new BridgeError('invalid_settings', `The deny rules in ${path} cannot be read: ${why}.`, 'Correct the file.');
+  return text.includes('deny') ? parseJsonText(text, failure) : undefined;
 }
 
 /** The person's rules and the project's, with absolute paths. `cwd` is `origin`, or its counterpart in a worktree. */
@@ -41,6 +40,8 @@ export function denyRulesFor(origin: string, cwd: string, profile: Profile): Rul
 export function ruleAgainstReading(rules: readonly Rule[], path: string): Rule | undefined {
   return rules.find(
     ({ tool, pattern }) =>
-      tool === 'Read' && pattern && ignore().add(pattern.slice(1)).ignores(rulePath(path).slice(2)),
+      tool === 'Read' &&
+      pattern &&
+      ignore().add(pattern.slice(1).normalize()).ignores(rulePath(path).slice(2).normalize()),
   );
 }

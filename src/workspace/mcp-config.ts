@@ -38,7 +38,8 @@ function isTextMap(value: unknown): boolean {
 function problemWith({ type, command, url, args = [], env, headers }: Record<string, unknown>): string | undefined {
   if (type !== 'stdio' && type !== 'http' && type !== 'sse')
     return `has the type ${JSON.stringify(type)}, not stdio, http or sse`;
-  if (type === 'stdio' ? typeof command !== 'string' : typeof url !== 'string') return 'has no command or url';
+  const target = type === 'stdio' ? command : url;
+  if (typeof target !== 'string' || !target.trim()) return 'has no command or url';
   if (!Array.isArray(args) || args.some((arg) => typeof arg !== 'string'))
     return 'has args that are not a list of strings';
   return isTextMap(env) && isTextMap(headers) ? undefined : 'has env or headers that are not all strings';

@@ -64,6 +64,7 @@ test('a config must be a small regular file of the right shape, inside the permi
     ['folder', /is a folder/],
     ['large.json', /limit is 1 MB/],
     [inside('text.json', '{\n"mcpServers": nope}'), /line 2/],
+    [inside('blank.json', '{"mcpServers": {"a": {"command": ""}}}'), /no command/],
     [inside('other.json', '{"servers": {}}'), /no "mcpServers"/],
     [config(world, { a: { args: [] } }, 'empty.json'), /"a" that has no command/],
     [config(world, { a: { type: 'sdk', name: 'a' } }, 'sdk.json'), /type "sdk"/],

@@ -125,3 +125,15 @@ test('a schema applies to its own turn only', async () => {
   expect(world.model.requests.at(-1).tools).not.toContain('StructuredOutput');
   expect(world.model.requests.at(-1).raw).toContain('First.');
 });
+
+test("an answer has the schema's own spelling, although Claude Code shows the model another", async () => {
+  const world = await createWorld();
+  const schema = { type: 'object', properties: { '面积（㎡）': { enum: ['m²', 'µm'] }, note: { type: 'string' } } };
+  world.model.script(() => {
+    const [[name, { enum: units }]] = Object.entries(offered(world).properties.value.properties);
+    return answer({ value: { [name]: units[0], note: 'x²' } });
+  });
+  const { json } = await (await world.embed()).askJson({ prompt: 'hi', schema });
+  expect(JSON.stringify(offered(world))).toContain('"m2"');
+  expect(json).toEqual({ '面积（㎡）': 'm²', note: 'x²' });
+});
