@@ -2,17 +2,20 @@ import type { EngineInterface, Register } from 'claude-code';
 import type { Engine } from './engine.ts';
 import { Terminal } from './terminal.ts';
 
-async function invitationFolder($: EngineInterface): Promise<string> {
+/** Two terminals can have one conversation open, so an invitation names the process too. */
+async function invitationPrefix($: EngineInterface): Promise<string> {
   const home = await ((await $.session.info()).platform === 'windows' ? $.env.get('USERPROFILE') : $.env.get('HOME'));
-  return `${(await $.env.get('CLAUDE_CONFIG_DIR')) || `${home}/.claude`}/claude-bridge`;
+  const { CLAUDE_PID: pid } = await $.process.hookEnv();
+  return `${(await $.env.get('CLAUDE_CONFIG_DIR')) || `${home}/.claude`}/claude-bridge/${pid}`;
 }
 
-function engineOf($: EngineInterface, folder: string): Engine {
+function engineOf($: EngineInterface, prefix: string): Engine {
+  const pathOf = (conversation: string): string => `${prefix}-${conversation}.json`;
   return {
     fetch: (url, init) => $.http.fetch(url, init),
     sleep: (ms) => $.clock.sleep(ms),
     async invitation(conversation) {
-      const path = `${folder}/${conversation}.json`;
+      const path = pathOf(conversation);
       return (await $.fs.exists(path)) ? $.fs.read(path) : undefined;
     },
     conversation: () => $.session.id(),
@@ -33,7 +36,7 @@ export const register: Register = (on) => {
   on('session.start', ($, event, next) => {
     if (!event.isInteractive) return next(event);
     $.clock.after(1, async () => {
-      terminal = new Terminal(engineOf($, await invitationFolder($)));
+      terminal = new Terminal(engineOf($, await invitationPrefix($)));
       // It ends when the plugin is unloaded.
       await terminal.keepLinked().catch(() => {});
     });

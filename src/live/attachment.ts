@@ -55,7 +55,7 @@ export class Attachment {
   get #invitationPath(): string {
     const { mod } = this.record;
     return mod
-      ? join(mod.claudeDir, 'claude-bridge', `${mod.conversation}.json`)
+      ? join(mod.claudeDir, 'claude-bridge', `${mod.process.pid}-${mod.conversation}.json`)
       : join(this.folder, CHANNEL_INVITATION);
   }
 

@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CLI, createWorld, ROOT } from '../support/index.ts';
-import { logOf, prompts } from './support.ts';
+import { attachedTerminal, logOf, prompts } from './support.ts';
 import { onboard, openClaude, openTerminal, TERMINAL_ENV } from './terminal.js';
 
 const claudesOf = (world) => world.processes(/--plugin-dir/);
@@ -58,6 +58,28 @@ test('attach lists the sessions where it is not clear which is meant, and leaves
   expect(logOf(world, sessionId).at(-1)).toMatchObject({ type: 'session.ended', reason: 'stopped' });
   await second.type('still here');
   await second.sees('echo: still here');
+});
+
+test('of two terminals with one conversation open, only the attached one gets messages', async () => {
+  const { world, terminal, send } = await attachedTerminal();
+  const { conversation } = (await world.cli(['attach', '--json'])).json;
+  const twin = await openClaude(world, ['--resume', conversation]);
+  await twin.type('only in the twin');
+  await twin.sees('echo: only in the twin');
+
+  // With the attached one held up, the twin would be first to find the next service.
+  process.kill(terminal.pid, 'SIGSTOP');
+  await world.cli(['service', 'stop']);
+  expect(await send('for the first')).toMatchObject({ error: { code: 'session_unavailable' } });
+  process.kill(terminal.pid, 'SIGCONT');
+  expect(twin.drawn()).not.toContain('attached');
+
+  const { sessionId } = (await world.cli(['attach', String(twin.pid), '--json'])).json;
+  await world.cli(['service', 'stop']);
+  await world.cli(['follow-up', sessionId, 'for the twin']);
+  expect(world.model.requests.at(-1).raw).toContain('only in the twin');
+  expect(await send('for the first')).toMatchObject({ text: 'echo: for the first' });
+  expect(world.model.requests.at(-1).raw).not.toContain('only in the twin');
 });
 
 test('launch without a terminal is attached from the start, and stops with its session or its launcher', async () => {
