@@ -40,12 +40,14 @@ function halt({ hook_event_name: event }: HookInput, stopReason: string): object
 export function relayHook(attachment: Attachment, hook: HookInput): object {
   const { turn, link } = attachment;
   const { hook_event_name: event, permission_mode: mode } = hook;
+  const isPickUp = turn !== undefined && hook.prompt?.includes(turn.job) === true;
+  // The note that a message was cancelled, or a message that came too late: neither is the person's.
+  if (!isPickUp && hook.prompt?.includes(`<channel source="${CHANNEL_SERVER}"`)) return {};
   if (event === 'Stop' || event === 'UserPromptSubmit') attachment.isOverrunning = false;
   if (attachment.isOverrunning && event === 'PreToolUse') {
     attachment.isOverrunning = false;
     return halt(hook, 'The sender of the channel message stopped it.');
   }
-  const isPickUp = turn !== undefined && hook.prompt?.includes(turn.job) === true;
   if (!turn?.plan.isChannel || !(isPickUp || turn.isStarted)) return {};
   if (event === 'Stop') {
     link?.send({ type: 'finish', job: turn.job, text: turn.isSteered ? undefined : hook.last_assistant_message });

@@ -73,7 +73,7 @@ export class TerminalEndpoint {
         return {};
       case 'ask':
         // A channel is told of the person's own dialogs too.
-        return call.job === turn?.job && (turn.isStarted || !turn.plan.isChannel)
+        return call.job === turn?.job && (!turn.plan.isChannel || (turn.isStarted && !turn.isSteered))
           ? turn.dialogs.ask(call)
           : { isOpen: false };
     }

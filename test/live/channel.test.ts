@@ -137,6 +137,37 @@ test("Claude Code's real hooks relay tool events and the last message, and fail 
   expect(toolResults(world).every(({ isError }) => !isError)).toBe(true);
 });
 
+test("a channel tells the bridge's own notes from the person's prompts, whose dialogs stay theirs", async () => {
+  const channel = await attachedChannel();
+  const { world, sessionId, bridge, send, server } = channel;
+  const claude = await standIn(channel);
+  const hook = async (event, more) => {
+    const input = JSON.stringify({ hook_event_name: event, ...more });
+    return (await world.cli([...server.args.slice(1), '--hook'], { input })).stdout;
+  };
+  const deliver = ({ params: { content, meta } }) =>
+    hook('UserPromptSubmit', {
+      prompt: `<channel source="claude-bridge" message_id="${meta.message_id}">${content}</channel>`,
+    });
+
+  await send('one', { background: true });
+  await deliver(await claude.next());
+  await bridge.stop({ sessionId });
+  const note = await claude.next();
+  await deliver(note);
+  expect(await hook('PreToolUse', { tool_name: 'Bash', tool_use_id: 'late' })).toContain('"continue":false');
+
+  await send('two', { background: true });
+  await deliver(await claude.next());
+  await deliver(note);
+  expect((await bridge.check({ sessionId })).notices).toEqual([]);
+  await hook('UserPromptSubmit', { prompt: 'my own work' });
+  await claude.askPermission('their');
+  await hook('Stop', { last_assistant_message: 'my own answer' });
+  expect(await bridge.check({ sessionId, waitSeconds: 20 })).toMatchObject({ status: 'cancelled' });
+  expect(JSON.stringify(logOf(world, sessionId))).not.toMatch(/Remove it|my own/);
+});
+
 test('where the gate is closed, the error names it', async () => {
   const { world, command, send } = await attachedChannel();
   const terminal = openTerminal(world, await onboard(world), command.split(' ').slice(1));
