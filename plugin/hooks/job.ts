@@ -27,6 +27,8 @@ function toolBlock(block: ApiContentBlock): ToolBlock | undefined {
 export class Job {
   readonly id: string;
   readonly #bell = new Bell();
+  /** A terminal that was suspended reads its commands late, when the caller has long been told that they failed. */
+  readonly #accepted: Promise<unknown>;
   #ending?: Ending;
   /** The message has been handed to Claude Code, which has not yet started its turn. */
   #isEntering = false;
@@ -52,6 +54,9 @@ export class Job {
     private readonly message: Extract<Command, { type: 'send' }>,
   ) {
     this.id = message.job;
+    // Now, since an earlier job may hold this one up for longer than the service waits.
+    this.#accepted = link.call('report', { reports: [{ type: 'accepted', job: this.id }] });
+    this.#accepted.catch(() => this.cancel());
   }
 
   tell(news: JobNews): void {
@@ -71,8 +76,7 @@ export class Job {
   async run(terminal: { isInTurn: boolean; isPaused: boolean }): Promise<Ending> {
     if (terminal.isInTurn) this.tell({ type: 'activity', text: "Waiting for the person's own turn to end" });
     const [, held] = await Promise.all([
-      // A terminal that was suspended reads its commands late, when the caller has long been told that they failed.
-      this.link.call('report', { reports: [{ type: 'accepted', job: this.id }] }),
+      this.#accepted,
       // Claude Code would queue the message too, but then it could not be taken back.
       this.#bell.until(() => !terminal.isInTurn || this.#isCancelled).then(() => this.#prepare()),
     ]);

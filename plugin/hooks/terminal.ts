@@ -61,7 +61,9 @@ export class Terminal {
 
   #tellOfDialog(): void {
     const { waitingFor } = this.#state;
-    if (waitingFor) this.job?.tell({ type: 'activity', text: `Waiting in the terminal: ${waitingFor}` });
+    if (!waitingFor) return;
+    const text = `Waiting in the terminal: ${waitingFor}`;
+    for (const job of this.#queued.values()) job.tell({ type: 'activity', text });
   }
 
   async #findInvitation(conversation: string): Promise<Invitation | undefined> {
@@ -92,10 +94,10 @@ export class Terminal {
     if (command.type !== 'send') return;
     const job = new Job(this.engine, link, command);
     this.#queued.set(job.id, job);
+    this.#tellOfDialog();
     // A cancelled job may still be winding down, and two waiting prompts would be merged.
     this.#jobs = this.#jobs.then(async () => {
       this.job = job;
-      this.#tellOfDialog();
       const ending = await job
         .run(this)
         .catch((error: unknown) => ({ how: 'dropped', reason: String(error) }) as const);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { bash, costing, heldReply, openHost, sent, stall, toolResults, untilText, use } from '../support/index.ts';
-import { attachedTerminal, logOf, prompts } from './support.ts';
+import { attachedTerminal, logOf, prompts, stateOf } from './support.ts';
 import { ESC } from './terminal.js';
 
 test('a terminal that is attached after its first prompt takes 100 turns, in order and once each', async () => {
@@ -253,7 +253,7 @@ test('an attachment outlives the service, keeps it up, and ends at once', async 
   await untilText(bridge, sessionId, 'Half an');
   process.kill((await world.service()).pid, 'SIGKILL');
   await expect.poll(() => world.model.requests.at(-1).aborted).toBe(true);
-  const conversation = () => JSON.parse(world.read(`../.claude/sessions/${terminal.pid}.json`)).sessionId;
+  const conversation = () => stateOf(world, terminal).sessionId;
   const before = conversation();
   await terminal.type('/clear');
   await expect.poll(conversation).not.toBe(before);

@@ -22,3 +22,6 @@ export function logOf(world, sessionId) {
 }
 
 export const prompts = (world) => world.model.requests.filter(({ step }) => step === 0).map(({ prompt }) => prompt);
+
+/** What Claude Code itself records of a running terminal. */
+export const stateOf = (world, { pid }) => JSON.parse(world.read(`../.claude/sessions/${pid}.json`));
