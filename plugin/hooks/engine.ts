@@ -8,6 +8,7 @@ export interface Engine {
   sleep(ms: number): Promise<void>;
   /** The text of a conversation's invitation, if it has one. */
   invitation(conversation: string): Promise<string | undefined>;
+  replaceInvitation(conversation: string, text: string): Promise<void>;
   conversation(): Promise<string>;
   /** The permission mode. */
   mode(): Promise<string>;

@@ -7,6 +7,11 @@ export interface Invitation {
   key: string;
 }
 
+/** What a terminal writes over its invitation if it leaves the conversation while no service runs. */
+export interface Farewell {
+  ended: string;
+}
+
 /** A job is one message from the bridge, and all the work that it leads to. */
 export type Command =
   | { type: 'send'; job: string; text: string; modes?: string[] }

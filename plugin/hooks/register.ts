@@ -18,6 +18,10 @@ function engineOf($: EngineInterface, prefix: string): Engine {
       const path = pathOf(conversation);
       return (await $.fs.exists(path)) ? $.fs.read(path) : undefined;
     },
+    async replaceInvitation(conversation, text) {
+      const path = pathOf(conversation);
+      if (await $.fs.exists(path)) await $.fs.write(path, text);
+    },
     conversation: () => $.session.id(),
     mode: async () => (await $.state.get({ plugin: 'engine', key: 'mode' })).value ?? 'unknown',
     costUsd: async () => (await $.session.usage()).cost?.usd ?? 0,

@@ -2,7 +2,7 @@ import type { SessionState } from 'claude-code';
 import type { Engine, Fetch } from './engine.ts';
 import { Job } from './job.ts';
 import { Link } from './link.ts';
-import type { Command, Invitation } from './protocol.js';
+import type { Command, Farewell, Invitation } from './protocol.js';
 
 const LOOK_EVERY_MS = 500;
 /** One dialog follows another at once, and the gap between them is no answer. */
@@ -55,8 +55,13 @@ export class Terminal {
 
   async ended(reason: string, fetch: Fetch): Promise<void> {
     if (reason === 'clear') return this.job?.cleared();
+    const invited = this.#invited;
     this.#invited = undefined;
-    await this.#link?.call('report', { reports: [{ type: 'ended', reason }] }, fetch).catch(() => {});
+    if (invited === undefined) return;
+    const report = this.#link?.call('report', { reports: [{ type: 'ended', reason }] }, fetch);
+    if (await report?.catch(() => undefined)) return;
+    const farewell: Farewell = { ended: reason };
+    await this.engine.replaceInvitation(invited, JSON.stringify(farewell)).catch(() => {});
   }
 
   #tellOfDialog(): void {
@@ -69,9 +74,10 @@ export class Terminal {
   async #findInvitation(conversation: string): Promise<Invitation | undefined> {
     for (const id of new Set([conversation, this.#invited ?? conversation])) {
       const text = await this.engine.invitation(id);
-      if (text === undefined) continue;
+      const found = text === undefined ? undefined : (JSON.parse(text) as Invitation | Farewell);
+      if (!found || 'ended' in found) continue;
       this.#invited = id;
-      return JSON.parse(text) as Invitation;
+      return found;
     }
     if (this.#isShown) this.engine.showStatus(undefined);
     this.#isShown = false;

@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Invitation } from '../../plugin/hooks/protocol.js';
+import type { Farewell, Invitation } from '../../plugin/hooks/protocol.js';
 import { abortable, deferred, within } from '../core/async.ts';
 import { interrupted } from '../core/errors.ts';
 import { NO_TURN } from '../core/events.ts';
 import type { Runtime } from '../sessions/runtime.ts';
 import type { Session } from '../sessions/store/session.ts';
-import { makePrivateFolder, replacePrivateFile } from '../system/files.ts';
+import { makePrivateFolder, readText, replacePrivateFile } from '../system/files.ts';
 import type { ProcessIdentity } from '../system/process-identity.ts';
 import { Link } from './link.ts';
 import type { LiveTurn } from './turn.ts';
@@ -29,6 +29,15 @@ export interface AttachmentRecord {
 
 export const RECORD_FILE = 'attachment.json';
 export const CHANNEL_INVITATION = 'invitation.json';
+
+function invitationPathOf({ claudeDir, process, conversation }: ModTarget): string {
+  return join(claudeDir, 'claude-bridge', `${process.pid}-${conversation}.json`);
+}
+
+/** Claude Code's word for why the terminal left its conversation, if it did so while no service ran. */
+export function farewellOf(mod: ModTarget): string | undefined {
+  return (JSON.parse(readText(invitationPathOf(mod)) || '{}') as Partial<Farewell>).ended;
+}
 
 /** The tie between a stored session and a terminal. It outlives links and services. */
 export class Attachment {
@@ -54,9 +63,7 @@ export class Attachment {
 
   get #invitationPath(): string {
     const { mod } = this.record;
-    return mod
-      ? join(mod.claudeDir, 'claude-bridge', `${mod.process.pid}-${mod.conversation}.json`)
-      : join(this.folder, CHANNEL_INVITATION);
+    return mod ? invitationPathOf(mod) : join(this.folder, CHANNEL_INVITATION);
   }
 
   connect(): Link {

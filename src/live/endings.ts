@@ -1,4 +1,4 @@
-// Why a live turn has no answer, in the caller's terms.
+// Why a live turn has no answer, or a live session is over, in the caller's terms.
 import type { Ending } from '../../plugin/hooks/protocol.js';
 import { explainFailure, type ModelFailure } from '../claude/failures.ts';
 import { BridgeError, cancelled, interrupted } from '../core/errors.ts';
@@ -6,6 +6,19 @@ import type { Login } from '../settings/profile.ts';
 import { modeRefusal } from './access.ts';
 
 const UNTIL_THEY_TYPE = 'It takes messages again once they have sent one of their own in the terminal.';
+
+export const EXITED = 'Claude Code exited';
+
+const DEPARTURES: Record<string, string> = {
+  resume: 'the person resumed another conversation in the terminal',
+  logout: 'the person logged out',
+  unload: 'the plugin was turned off',
+};
+
+/** Why a session ended, from Claude Code's own word for it. */
+export function departure(reason: string): string {
+  return DEPARTURES[reason] ?? EXITED;
+}
 
 export function errorFor(ending: Exclude<Ending, { how: 'answered' }>, login: Login): BridgeError {
   switch (ending.how) {

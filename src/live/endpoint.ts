@@ -5,16 +5,11 @@ import type { Report, Routes } from '../../plugin/hooks/protocol.js';
 import { messageOf } from '../core/errors.ts';
 import type { Attachment } from './attachment.ts';
 import { relayHook } from './channel-hooks.ts';
-import { EXITED, type Terminals } from './terminals.ts';
+import { departure } from './endings.ts';
+import type { Terminals } from './terminals.ts';
 
 const PROTOCOL = 1;
 const CONVERSATION_ID = /^[\w-]{1,100}$/;
-
-const ENDINGS: Record<string, string> = {
-  resume: 'the person resumed another conversation in the terminal',
-  logout: 'the person logged out',
-  unload: 'the plugin was turned off',
-};
 
 type Call = { [Path in keyof Routes]: { path: Path } & Routes[Path]['request'] }[keyof Routes] & {
   key: string;
@@ -27,7 +22,7 @@ function follow(attachment: Attachment, conversation: string | undefined): void 
 
 async function receive(attachment: Attachment, report: Report): Promise<void> {
   if (report.type === 'conversation') follow(attachment, report.id);
-  else if (report.type === 'ended') await attachment.end(ENDINGS[report.reason] ?? EXITED);
+  else if (report.type === 'ended') await attachment.end(departure(report.reason));
   else if (report.job === attachment.turn?.job) attachment.turn.hear(report);
 }
 

@@ -7,9 +7,8 @@ import type { Session } from '../sessions/store/session.ts';
 import { readText, unlessMissing } from '../system/files.ts';
 import { isRunning } from '../system/process-identity.ts';
 import { LIVE_GRANT } from './access.ts';
-import { Attachment, type AttachmentRecord, type ModTarget, RECORD_FILE } from './attachment.ts';
-
-export const EXITED = 'Claude Code exited';
+import { Attachment, type AttachmentRecord, farewellOf, type ModTarget, RECORD_FILE } from './attachment.ts';
+import { departure, EXITED } from './endings.ts';
 
 function hasExited({ record: { mod } }: Attachment): boolean {
   return mod !== undefined && !isRunning(mod.process);
@@ -65,8 +64,10 @@ export class Terminals {
     for (const id of unlessMissing(() => readdirSync(this.#folder)) ?? []) {
       try {
         const record = JSON.parse(readText(join(this.#folder, id, RECORD_FILE)) ?? '') as AttachmentRecord;
+        const farewell = record.mod && farewellOf(record.mod);
         const attachment = this.#add(this.runtime.store.get(id), record);
-        if (!hasExited(attachment))
+        if (farewell) attachment.end(departure(farewell)).catch(report);
+        else if (!hasExited(attachment))
           attachment.announce("The bridge's service was restarted. The terminal stayed attached.");
       } catch (error) {
         report(error);

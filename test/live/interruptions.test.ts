@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { attachedTerminal, prompts, stateOf } from './support.ts';
+import { sent } from '../support/index.ts';
+import { attachedTerminal, logOf, prompts, stateOf } from './support.ts';
 import { ESC } from './terminal.js';
 
 test('a message after one that was stopped behind a dialog waits for that dialog too', async () => {
@@ -19,4 +20,22 @@ test('a message after one that was stopped behind a dialog waits for that dialog
   terminal.press(ESC);
   expect(await bridge.check({ sessionId, waitSeconds: 30 })).toMatchObject({ text: 'echo: patient' });
   expect(prompts(world).filter((prompt) => prompt === 'patient')).toHaveLength(1);
+});
+
+test('a terminal that leaves its conversation while no service runs is reported as ended', async () => {
+  const { world, terminal, sessionId, send } = await attachedTerminal();
+  await world.cli(['service', 'stop']);
+  const before = stateOf(world, terminal).sessionId;
+  await terminal.type('/branch');
+  await expect.poll(() => stateOf(world, terminal).sessionId).not.toBe(before);
+  await expect(send('too late')).rejects.toThrow('resumed another conversation');
+  expect(logOf(world, sessionId).at(-1)).toMatchObject({ type: 'session.ended' });
+
+  const again = (await world.cli(['attach', '--json'])).json.sessionId;
+  expect(again).not.toBe(sessionId);
+  expect((await world.cli(['follow-up', again, 'hello', '--json'])).json).toMatchObject({
+    text: 'echo: hello',
+    notices: [],
+  });
+  expect(sent(world)).not.toContain('too late');
 });
