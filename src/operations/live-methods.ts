@@ -63,7 +63,7 @@ export const LIVE_HANDLERS: Handlers<LiveMethods> = {
     // The terminal may have changed conversations while no service ran.
     if (!attachment.link) attachment.moveTo(conversation);
     if (await attachment.reached(waitSeconds, caller.signal).catch(() => undefined)) return describe(attachment);
-    await attachment.end('the terminal did not answer');
+    if (!known) await attachment.end('the terminal did not answer');
     caller.signal.throwIfAborted();
     throw new BridgeError(
       'session_unavailable',

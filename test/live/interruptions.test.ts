@@ -39,3 +39,12 @@ test('a terminal that leaves its conversation while no service runs is reported 
   });
   expect(sent(world)).not.toContain('too late');
 });
+
+test('an attach that fails leaves an earlier attachment of that terminal as it is', async () => {
+  const { world, terminal, send } = await attachedTerminal();
+  process.kill(terminal.pid, 'SIGSTOP');
+  await world.cli(['service', 'stop']);
+  expect((await world.cli(['attach'])).stderr).toContain('did not answer');
+  process.kill(terminal.pid, 'SIGCONT');
+  expect(await send('thawed')).toMatchObject({ text: 'echo: thawed' });
+});
