@@ -112,8 +112,10 @@ export class Job {
     if (door === 'prompt') {
       const isMessage = this.#isEntering && origin.kind === 'plugin' && 'name' in origin && origin.name === pluginName;
       this.#isNext ||= isMessage || returned.length > 0;
-    } else if (this.#turnId === undefined) this.#endIfAnswered();
-    else if (origin.kind === 'composer' || origin.kind === 'bridge') this.tell({ type: 'steered' });
+    } else if (this.#turnId === undefined) {
+      if (returned.length > 0) this.tell({ type: 'overtaken' });
+      this.#endIfAnswered();
+    } else if (origin.kind === 'composer' || origin.kind === 'bridge') this.tell({ type: 'steered' });
   }
 
   turnStarted(turnId: string): void {

@@ -50,6 +50,8 @@ export type JobNews =
   | { type: 'tool'; block: ToolBlock; subagent: boolean }
   | { type: 'response'; tokens?: TokenCounts; costUsd: number; subagent: boolean; callsTools: boolean }
   | { type: 'steered' }
+  /** A background subagent's result went into a turn of the person's. */
+  | { type: 'overtaken' }
   | { type: 'dialogs_closed' }
   | { type: 'done'; ending: Ending };
 

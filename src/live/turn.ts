@@ -92,6 +92,10 @@ export class LiveTurn {
         return active.notice(
           'The person sent a message of their own into this turn, so the reply may answer that too.',
         );
+      case 'overtaken':
+        return active.notice(
+          "A background subagent's result went into the person's own turn, so this reply is from before it. Send a follow-up to ask for it.",
+        );
       case 'dialogs_closed':
         return this.dialogs.answeredThere();
       case 'done':

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sent } from '../support/index.ts';
+import { heldReply, sent, use } from '../support/index.ts';
 import { attachedTerminal, logOf, prompts, stateOf } from './support.ts';
 import { ESC } from './terminal.js';
 
@@ -47,4 +47,25 @@ test('an attach that fails leaves an earlier attachment of that terminal as it i
   expect((await world.cli(['attach'])).stderr).toContain('did not answer');
   process.kill(terminal.pid, 'SIGCONT');
   expect(await send('thawed')).toMatchObject({ text: 'echo: thawed' });
+});
+
+test("the caller is told when its subagent's result goes into the person's turn", async () => {
+  const { world, terminal, sessionId, bridge, send } = await attachedTerminal();
+  const [subagent, theirs] = [heldReply(), heldReply()];
+  world.model.script(({ prompt, step }) => {
+    if (prompt === 'sub task') return subagent.give();
+    if (prompt === 'delegate') return step === 0 ? use('Agent', { description: 'Sub', prompt: 'sub task' }) : 'begun';
+    // Their turn goes on until the result has come.
+    if (sent(world).includes('sub answer')) return 'a private answer';
+    return step === 0 ? theirs.give() : use('Read', { file_path: world.path('a.txt') });
+  });
+  const answer = send('delegate');
+  await expect.poll(async () => (await bridge.check({ sessionId })).activity).toContain('background subagent');
+  await terminal.type('my own work');
+  await theirs.asked;
+  subagent.release('sub answer');
+  theirs.release(use('Read', { file_path: world.path('a.txt') }));
+  expect(await answer).toMatchObject({ text: 'begun', notices: [expect.stringContaining("person's own turn")] });
+  await terminal.sees('a private answer');
+  expect(JSON.stringify(logOf(world, sessionId))).not.toMatch(/private answer|a\.txt/);
 });
