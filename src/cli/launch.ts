@@ -25,11 +25,14 @@ const START_SECONDS = 45;
 const PERSON_SECONDS = 3600;
 const LOOK_EVERY_MS = 250;
 
-function stuck(what: string, claude: Launched): BridgeError {
+const SETTLE_IT = 'The bridge answers no dialog for you. Run `claude` in this folder, settle that, and launch again.';
+const CHECK_ARGUMENTS = 'Check the arguments: they go to Claude Code, and must leave it in an interactive session.';
+
+function stuck(what: string, claude: Launched, hint = SETTLE_IT): BridgeError {
   return new BridgeError(
     'claude_unavailable',
     `Claude Code ${what}. Its screen:\n${claude.screen().replaceAll(/^/gm, '  ')}`,
-    'The bridge answers no dialog for you. Run `claude` in this folder, settle that, and launch again.',
+    hint,
   );
 }
 
@@ -69,7 +72,9 @@ async function manage(
   asJson: boolean | undefined,
 ): Promise<void> {
   const ready = new AbortController();
-  const failed = claude.exited.then((code) => Promise.reject(stuck(`exited with code ${code}`, claude)));
+  const failed = claude.exited.then((code) =>
+    Promise.reject(stuck(`exited with code ${code}`, claude, CHECK_ARGUMENTS)),
+  );
   const attached = await Promise.race([attaching, failed, watchForDialogs(claude, ready.signal)]).finally(() =>
     ready.abort(),
   );

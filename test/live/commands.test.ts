@@ -111,6 +111,7 @@ test('launch says which dialog is waiting and does not answer it; on a terminal 
     stdout: '',
     stderr: expect.stringContaining('may use the API key'),
   });
+  expect((await world.cli(['launch', '--nonsense'])).stderr).toMatch(/unknown option[^]*Check the arguments/);
 
   const untrusted = await createWorld({ env: TERMINAL_ENV });
   await onboard(untrusted, { trusted: false });
