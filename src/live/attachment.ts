@@ -27,6 +27,8 @@ export interface AttachmentRecord {
   untold: string[];
 }
 
+/** It becomes part of a file name. */
+export const CONVERSATION_ID = /^[\w-]{1,100}$/;
 export const RECORD_FILE = 'attachment.json';
 export const CHANNEL_INVITATION = 'invitation.json';
 

@@ -3,13 +3,12 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { json } from 'node:stream/consumers';
 import type { Report, Routes } from '../../plugin/hooks/protocol.js';
 import { messageOf } from '../core/errors.ts';
-import type { Attachment } from './attachment.ts';
+import { type Attachment, CONVERSATION_ID } from './attachment.ts';
 import { relayHook } from './channel-hooks.ts';
 import { departure } from './endings.ts';
 import type { Terminals } from './terminals.ts';
 
 const PROTOCOL = 1;
-const CONVERSATION_ID = /^[\w-]{1,100}$/;
 
 type Call = { [Path in keyof Routes]: { path: Path } & Routes[Path]['request'] }[keyof Routes] & {
   key: string;

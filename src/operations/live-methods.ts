@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { BridgeError } from '../core/errors.ts';
 import { oneLine } from '../core/tools.ts';
-import { type Attachment, CHANNEL_INVITATION } from '../live/attachment.ts';
+import { type Attachment, CHANNEL_INVITATION, CONVERSATION_ID } from '../live/attachment.ts';
 import { terminalsOf } from '../live/runtime.ts';
 import type { Terminals } from '../live/terminals.ts';
 import type { Role } from '../sessions/client.ts';
@@ -51,7 +51,7 @@ export const LIVE_HANDLERS: Handlers<LiveMethods> = {
   async attach({ name, cwd, pid, conversation, waitSeconds }, caller) {
     const terminals = personsTerminals(caller);
     const process = identify(pid);
-    if (!process || !/^[\w-]+$/.test(conversation))
+    if (!process || !CONVERSATION_ID.test(conversation))
       throw new BridgeError(
         'session_not_found',
         `Claude Code (process ${pid}) is gone.`,
