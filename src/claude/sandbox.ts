@@ -68,11 +68,9 @@ export function sandboxSettings(
   { cwd, repository, cache }: SandboxPlaces,
   hidden: string[],
 ): SandboxSettings {
-  const { layout, credentialStores, settings } = profile;
-  const stores = [...credentialStores, layout.dir, ...(settings.mcpConfigDirs ?? [])].filter((path) =>
-    existsSync(path),
-  );
-  const closed = stores.map(realPath);
+  const { layout, credentialStores } = profile;
+  const stores = credentialStores().filter(({ exists }) => exists);
+  const closed = [...new Set([...stores.map(({ path }) => path), realPath(layout.dir)])];
   const worktrees = realPath(layout.worktrees);
   const worktree = isInside(cwd, worktrees) ? [join(worktrees, shownPath(cwd, worktrees).replace(/\/.*/, ''))] : [];
   const trees = [repository, ...worktree];

@@ -1,6 +1,5 @@
 import type { McpServerConfig, Options, Settings } from '@anthropic-ai/claude-agent-sdk/core';
-import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Grant } from '../core/grant.ts';
 import { ENV_EXAMPLES, ENV_FILES, isInside, rulePath } from '../core/paths.ts';
 import { formatRule, type Rule } from '../core/rules.ts';
@@ -37,14 +36,14 @@ const ABOUT_THE_SANDBOX =
   'The sandbox masks secret files such as .env, and hides other projects in the home folder. Stage with `git add`, because `git commit -a` fails on a masked file.';
 
 function denyRules({ profile, grant, cwd, denied }: SessionSetup): string[] {
-  const { layout, credentialStores, settings } = profile;
-  const home = realPath(layout.home);
+  const { layout, credentialStores } = profile;
   const isBypassed = grant.mode === 'bypassPermissions';
   // File tools are confined to the folder, so only a store inside it needs a rule. A rule for Claude's own folder
   // would also hide the long tool results that it parks there.
-  const stores = [...credentialStores, layout.state, layout.settingsFile, ...(settings.mcpConfigDirs ?? [layout.mcp])]
-    .map((store) => (existsSync(store) ? realPath(store) : join(home, relative(layout.home, store))))
-    .filter((store) => isBypassed || isInside(store, cwd));
+  const own = [layout.state, layout.settingsFile, layout.mcp].map(realPath);
+  const stores = [...new Set([...credentialStores().map(({ path }) => path), ...own])].filter(
+    (store) => isBypassed || isInside(store, cwd),
+  );
   return [
     ...ENV_FILES.map((name) => `Read(**/${name})`),
     ...ENV_EXAMPLES.map((name) => `Read(!**/${name})`),

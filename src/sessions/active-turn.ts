@@ -1,6 +1,6 @@
 import { after, deferred, type Deferred, onAbort } from '../core/async.ts';
 import { BridgeError, describeError } from '../core/errors.ts';
-import type { Approval, InputAnswer, Outcome, Question, TurnEventBody } from '../core/events.ts';
+import type { Approval, EventBody, InputAnswer, Outcome, Question, TurnEventBody } from '../core/events.ts';
 import type { Masker } from '../core/secrets.ts';
 import type { Client } from './client.ts';
 import { MaskedEvents } from './masked-events.ts';
@@ -32,6 +32,7 @@ export class ActiveTurn {
   readonly #abort = new AbortController();
   readonly #events: MaskedEvents;
   readonly #requests = new Map<string, Deferred<InputAnswer>>();
+  readonly #unwritten: EventBody[] = [];
   #requestCount = 0;
   #secondsLeft: number;
   #clock?: { timer: NodeJS.Timeout; since: number };
@@ -139,9 +140,16 @@ export class ActiveTurn {
     this.ticket.release();
   }
 
+  /** Deltas that arrive together share one write. */
   #write(event: TurnEventBody): void {
+    const waiting = this.#unwritten.push({ ...event, turn: this.number });
+    if (event.type !== 'agent.delta') this.#flush();
+    else if (waiting === 1) process.nextTick(() => this.#flush());
+  }
+
+  #flush(): void {
     try {
-      this.session.append({ ...event, turn: this.number });
+      if (this.#unwritten.length > 0) this.session.append(this.#unwritten.splice(0));
     } catch (error) {
       this.abort(error);
     }

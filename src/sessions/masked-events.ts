@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { TurnEventBody } from '../core/events.ts';
 import { MASK_NOTICE, type Masker } from '../core/secrets.ts';
 
@@ -21,7 +22,7 @@ export class MaskedEvents {
     }
     if (event.type !== 'agent.progress') this.#release(this.#held.length);
     const masked = this.masker.deep(event);
-    if (event.type === 'agent.reply' && JSON.stringify(masked) !== JSON.stringify(event)) this.#tell();
+    if (event.type === 'agent.reply' && !isDeepStrictEqual(masked, event)) this.#tell();
     this.write(masked);
   }
 

@@ -1,10 +1,12 @@
-import { join, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, resolve, sep } from 'node:path';
 import { expandHome, HOME_SECRETS } from '../core/paths.ts';
 import { BridgeError } from '../core/errors.ts';
 import { deniedIn, type Rule } from '../core/rules.ts';
 import { isObject } from '../core/json.ts';
 import { isSecretName } from '../core/secrets.ts';
 import { type Environment, PREFIX, type Settings } from '../core/settings.ts';
+import { realPath } from '../system/files.ts';
 import { childEnvironment, type Provider, providerOf } from './child-environment.ts';
 import { type Layout, layoutOf } from './layout.ts';
 import { loadSettings, readSettingsFile } from './load.ts';
@@ -13,6 +15,11 @@ export interface Login {
   method: 'subscription' | 'api_key' | 'api_key_helper' | 'auth_token' | Provider;
   /** Whether use is paid for by the token. */
   billed: boolean;
+}
+
+export interface CredentialStore {
+  path: string;
+  exists: boolean;
 }
 
 /** One client's settings and login. They apply to that client's calls and to no others. */
@@ -33,8 +40,8 @@ export interface Profile {
   obstacle?: BridgeError;
   /** Values to mask wherever they turn up. */
   secrets: string[];
-  /** Files and folders that hold credentials. The bridge's own folder is one too, except for its worktrees. */
-  credentialStores: string[];
+  /** The real paths that hold credentials. The bridge's own folder does too, except for its worktrees. */
+  credentialStores(this: void): CredentialStore[];
 }
 
 const LOGIN_HELPERS = ['apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'gcpAuthRefresh', 'proxyAuthHelper'];
@@ -57,6 +64,16 @@ function textEntries(values: unknown): [string, string][] {
   return Object.entries(isObject(values) ? values : {}).flatMap(([name, value]) =>
     typeof value === 'object' ? [] : [[name, String(value as string)]],
   );
+}
+
+function findStores({ home }: Layout, others: string[]): CredentialStore[] {
+  const realHome = realPath(home);
+  const usual = HOME_SECRETS.map((name) => {
+    const path = `${realHome}/${name}`.replaceAll('/', sep);
+    const exists = existsSync(path);
+    return { path: exists ? realPath(path) : path, exists };
+  });
+  return [...usual, ...others.map((path) => ({ path: realPath(path), exists: existsSync(path) }))];
 }
 
 function readPersonal(claudeDir: string): { personal: Record<string, unknown>; broken?: BridgeError } {
@@ -91,6 +108,7 @@ export function loadProfile(env: Environment, cwd: string, isPerson = true): Pro
   const childEnv = childEnvironment({ ...env, CLAUDE_CONFIG_DIR: chosenDir }, personalEnv, settings);
   const loginHelpers = Object.fromEntries(textEntries(personal).filter(([name]) => LOGIN_HELPERS.includes(name)));
   const login = loginOf(childEnv, loginHelpers);
+  let stores: CredentialStore[] | undefined;
   const held = [...Object.entries(childEnv), ['ANTHROPIC_API_KEY', env.ANTHROPIC_API_KEY ?? ''] as const];
   return {
     settings,
@@ -108,12 +126,9 @@ export function loadProfile(env: Environment, cwd: string, isPerson = true): Pro
       settings.token ?? '',
       settings.apiToken ?? '',
     ],
-    credentialStores: [
-      ...new Set([
-        ...HOME_SECRETS.map((name) => join(layout.home, name)),
-        claudeDir,
-        ...CREDENTIAL_FILES.flatMap((name) => (env[name] ? [resolve(cwd, env[name])] : [])),
-      ]),
-    ],
+    credentialStores() {
+      const named = CREDENTIAL_FILES.flatMap((name) => (env[name] ? [resolve(cwd, env[name])] : []));
+      return (stores ??= findStores(layout, [claudeDir, ...named, ...(settings.mcpConfigDirs ?? [])]));
+    },
   };
 }

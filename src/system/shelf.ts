@@ -6,7 +6,7 @@ import { makePrivateFolder, PRIVATE_FILE, replacePrivateFile, unlessMissing } fr
 export interface Shelf {
   size(name: string): number;
   read(name: string, start?: number, length?: number): Buffer;
-  append(name: string, text: string): void;
+  append(name: string, content: Uint8Array): void;
   write(name: string, content: Uint8Array): void;
   truncate(name: string, size: number): void;
 }
@@ -30,8 +30,8 @@ export class FolderShelf implements Shelf {
     }
   }
 
-  append(name: string, text: string): void {
-    appendFileSync(join(this.folder, name), text, { mode: PRIVATE_FILE });
+  append(name: string, content: Uint8Array): void {
+    appendFileSync(join(this.folder, name), content, { mode: PRIVATE_FILE });
   }
 
   write(name: string, content: Uint8Array): void {
@@ -56,11 +56,11 @@ export class MemoryShelf implements Shelf {
     return this.#files.get(name)?.bytes.subarray(start, Math.min(start + length, this.size(name))) ?? Buffer.alloc(0);
   }
 
-  append(name: string, text: string): void {
+  append(name: string, content: Uint8Array): void {
     const file = this.#files.get(name) ?? { bytes: Buffer.alloc(0), size: 0 };
-    const size = file.size + Buffer.byteLength(text);
+    const size = file.size + content.length;
     const bytes = size > file.bytes.length ? Buffer.concat([file.bytes], size * 2) : file.bytes;
-    bytes.write(text, file.size);
+    bytes.set(content, file.size);
     this.#files.set(name, { bytes, size });
   }
 
@@ -95,7 +95,7 @@ export function* readLines(shelf: Shelf, name: string, start = 0): Generator<{ t
 
 /** For files that several processes append to. The leading line break cuts a record off from a torn one before it. */
 export function appendRecord(shelf: Shelf, name: string, record: object): void {
-  shelf.append(name, `\n${JSON.stringify(record)}\n`);
+  shelf.append(name, Buffer.from(`\n${JSON.stringify(record)}\n`));
 }
 
 export function parseRecord(line: string): unknown {

@@ -17,15 +17,14 @@ function isInProjectPlace(path: string, home: string): boolean {
 }
 
 /** Whether a real path holds credentials, or the bridge's own records. */
-export function isCredentialStore(path: string, { credentialStores, layout, settings }: Profile): boolean {
+export function isCredentialStore(path: string, { credentialStores, layout }: Profile): boolean {
   if (isEnvFile(path)) return true;
-  if (isInside(path, realPath(layout.worktrees))) return false;
-  const stores = [...credentialStores, layout.dir, ...(settings.mcpConfigDirs ?? [])];
+  const holders = [...credentialStores().map((store) => store.path), realPath(layout.dir)].filter((store) =>
+    isInside(path, store),
+  );
+  if (holders.length === 0 || isInside(path, realPath(layout.worktrees))) return false;
   const home = realPath(layout.home);
-  return stores.some((store) => {
-    const real = existsSync(store) && realPath(store);
-    return real && isInside(path, real) && (!isInProjectPlace(path, home) || isInProjectPlace(real, home));
-  });
+  return !isInProjectPlace(path, home) || holders.some((store) => isInProjectPlace(store, home));
 }
 
 /** The top of the git work tree that holds a folder. */

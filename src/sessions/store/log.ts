@@ -65,19 +65,21 @@ export class Log {
     this.shelf.truncate(LOG, this.#size);
   }
 
-  /** If the write fails, this throws. The event then counts all the same, unless it is `revocable`. */
-  append(body: EventBody, revocable: boolean): void {
-    const seq = this.state?.seq ?? 0;
-    const event = { seq: seq + 1, at: new Date().toISOString(), sessionId: this.sessionId, ...body };
-    if (body.type === 'message.sent' && this.isSaved) this.#remember(seq, this.#size);
+  /** If the write fails, this throws. The events then count all the same, unless they are `revocable`. */
+  append(bodies: EventBody[], revocable: boolean): void {
     const before = this.state;
-    this.state = reduce(before, event);
-    this.#unsaved.push(event);
+    const at = new Date().toISOString();
+    if (bodies[0]?.type === 'message.sent' && this.isSaved) this.#remember(before?.seq ?? 0, this.#size);
+    for (const body of bodies) {
+      const event = { seq: (this.state?.seq ?? 0) + 1, at, sessionId: this.sessionId, ...body };
+      this.state = reduce(this.state, event);
+      this.#unsaved.push(event);
+    }
     try {
       this.flush();
     } catch (error) {
       if (revocable) {
-        this.#unsaved.pop();
+        this.#unsaved.splice(-bodies.length);
         this.state = before;
       }
       throw error;
@@ -86,19 +88,24 @@ export class Log {
 
   flush(): void {
     if (this.isSaved) return;
-    const lines = this.#unsaved.map((event) => `${JSON.stringify(event)}\n`).join('');
+    const lines = Buffer.from(this.#unsaved.map((event) => `${JSON.stringify(event)}\n`).join(''));
     try {
       this.shelf.append(LOG, lines);
     } catch (error) {
       this.dropTornLine();
       throw error;
     }
-    this.#size += Buffer.byteLength(lines);
+    this.#size += lines.length;
     this.#unsaved = [];
   }
 
+  get needsCheckpoint(): boolean {
+    return this.isSaved && this.#size - this.#checkpointed >= CHECKPOINT_EVERY_BYTES;
+  }
+
   checkpoint(): void {
-    if (!this.state || !this.isSaved || this.#size - this.#checkpointed < CHECKPOINT_EVERY_BYTES) return;
+    // The session may have been removed by now.
+    if (!this.state || !this.needsCheckpoint || this.shelf.size(LOG) < this.#size) return;
     const checkpoint: Checkpoint = { version: VERSION, size: this.#size, state: this.state };
     this.shelf.write(CHECKPOINT, Buffer.from(JSON.stringify(checkpoint)));
     this.#checkpointed = this.#size;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { after, deferred, onAbort, Serial } from '../../core/async.ts';
 import { BridgeError, describeError, interrupted } from '../../core/errors.ts';
 import type { BridgeEvent, EventBody } from '../../core/events.ts';
@@ -8,6 +9,7 @@ import type { Ownership } from '../../system/ownership.ts';
 
 /** How often a session that another process may write to is read again, while someone waits on it. */
 const POLL_MS = 250;
+const CHECKPOINT_DELAY_MS = 50;
 const LISTED_EVENTS = new Set<EventBody['type']>(['message.sent', 'agent.done', 'session.ended']);
 
 /** A stored session: its state, its log, and the right to add to it. */
@@ -59,11 +61,12 @@ export class Session {
   }
 
   /** Needs a hold. See `Log.append` for a failed write. */
-  append(body: EventBody, revocable = false): void {
+  append(events: EventBody | EventBody[], revocable = false): void {
+    const bodies = [events].flat();
     try {
-      this.#log.append(body, revocable);
+      this.#log.append(bodies, revocable);
     } finally {
-      if (LISTED_EVENTS.has(body.type)) this.onListed(this);
+      if (bodies.some(({ type }) => LISTED_EVENTS.has(type))) this.onListed(this);
       this.#notify();
     }
   }
@@ -138,11 +141,15 @@ export class Session {
   #letGo(): void {
     try {
       this.#log.flush();
-      this.#log.checkpoint();
     } catch {
-      // A checkpoint is only a cache. Unsaved events keep the session ours until a later write succeeds.
+      // Unsaved events keep the session ours until a later write succeeds.
+      return;
     }
-    if (!this.#log.isSaved) return;
+    // It is only a cache, so it waits until the answer has gone out, and may fail.
+    if (this.#log.needsCheckpoint)
+      sleep(CHECKPOINT_DELAY_MS, undefined, { ref: false })
+        .then(() => this.#log.checkpoint())
+        .catch(() => {});
     this.ownership?.release();
     this.#isOwned = false;
   }
