@@ -24,6 +24,8 @@ export interface Launch {
   freshness: string;
   /** It can start programs that outlive it. */
   startsPrograms: boolean;
+  /** Its first turn may be an `ask_json`. */
+  mayGetSchema: boolean;
 }
 
 /**
@@ -70,9 +72,9 @@ export function defineLaunch(
   profile: Profile,
   {
     reads = '',
-
     startsPrograms = false,
-  }: { reads?: string; startsPrograms?: boolean },
+    mayGetSchema = false,
+  }: { reads?: string; startsPrograms?: boolean; mayGetSchema?: boolean },
 ): Launch {
   const files = [options.pathToClaudeCodeExecutable ?? '', join(profile.claudeDir, '.credentials.json')];
   return {
@@ -80,5 +82,6 @@ export function defineLaunch(
     key: hashOf(JSON.stringify(options)),
     freshness: [reads, new Date().toDateString(), ...files.map(stampOf)].join(' '),
     startsPrograms,
+    mayGetSchema,
   };
 }
