@@ -24,8 +24,6 @@ export interface Launch {
   freshness: string;
   /** It can start programs that outlive it. */
   startsPrograms: boolean;
-  /** Its first turn may be an `ask_json`. */
-  mayGetSchema: boolean;
 }
 
 /**
@@ -72,9 +70,9 @@ export function defineLaunch(
   profile: Profile,
   {
     reads = '',
+
     startsPrograms = false,
-    mayGetSchema = false,
-  }: { reads?: string; startsPrograms?: boolean; mayGetSchema?: boolean },
+  }: { reads?: string; startsPrograms?: boolean },
 ): Launch {
   const files = [options.pathToClaudeCodeExecutable ?? '', join(profile.claudeDir, '.credentials.json')];
   return {
@@ -82,6 +80,5 @@ export function defineLaunch(
     key: hashOf(JSON.stringify(options)),
     freshness: [reads, new Date().toDateString(), ...files.map(stampOf)].join(' '),
     startsPrograms,
-    mayGetSchema,
   };
 }

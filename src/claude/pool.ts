@@ -76,7 +76,7 @@ export class Pool {
     while (fitting === 0 && this.#spares().length >= limits.spares) this.#evictSpare();
     for (; fitting < most && this.#spares().length < limits.spares; fitting++) {
       const process = this.start(launch, tuning);
-      process.warmUp().catch(() => {});
+      process.warmUp();
       const seconds = Math.min(limits.maxLifetimeSeconds, keeper.transient ? limits.idleSeconds : Infinity);
       // An editor stays open all day, and its next call should find a process too.
       this.#keep({ process, keeper }, seconds, () => keeper.transient || this.stock(launch, tuning, limits, keeper, 1));

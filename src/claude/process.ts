@@ -8,7 +8,7 @@ import {
   type SpawnedProcess,
   type SpawnOptions,
 } from '@anthropic-ai/claude-agent-sdk/core';
-import { Serial, within } from '../core/async.ts';
+import { within } from '../core/async.ts';
 import { BridgeError, messageOf } from '../core/errors.ts';
 import type { Conversation } from '../core/events.ts';
 import type { JsonSchema } from '../core/json.ts';
@@ -60,8 +60,6 @@ export class ClaudeProcess {
   #tuning: Tuning;
   /** The name of the server whose tool takes the answer, which is the hash of its schema. */
   #answerServer?: string;
-  readonly #answerChanges = new Serial();
-  #isTaken = false;
   #stderr = '';
   #closing?: Promise<void>;
   /** Claude Code's running total at the last result. A resume starts it at the earlier turns' cost. */
@@ -104,18 +102,18 @@ export class ClaudeProcess {
   }
 
   /** Gives Claude the tool for answering under a schema, or takes it away. */
-  expectAnswer(schema: JsonSchema | undefined): Promise<void> {
-    this.#isTaken = true;
-    return this.#offerAnswerTool(schema);
+  async expectAnswer(schema: JsonSchema | undefined): Promise<void> {
+    const name = schema && `answer-${hashOf(JSON.stringify(schema), 12)}`;
+    if (name === this.#answerServer) return;
+    this.#answerServer = name;
+    await this.#request(this.#query.setMcpServers(schema && name ? { [name]: answerServer(name, schema) } : {}));
   }
 
-  /** Does some of the first turn's work ahead of it, and stops when that turn comes. */
-  async warmUp(): Promise<void> {
-    const isFree = (): boolean => !this.listener && !this.#isTaken;
-    await this.ready;
-    if (isFree() && this.launch.mayGetSchema) await this.#offerAnswerTool({ type: 'object' });
-    if (isFree()) await this.#query.getContextUsage({ detail: 'summary' });
-    if (isFree()) await this.#offerAnswerTool(undefined);
+  /** Does some of the first turn's work ahead of it. */
+  warmUp(): void {
+    this.ready
+      .then(() => (this.listener ? undefined : this.#query.getContextUsage({ detail: 'summary' })))
+      .catch(() => {});
   }
 
   async tune(wanted: Tuning): Promise<void> {
@@ -174,15 +172,6 @@ export class ClaudeProcess {
       this.#query.close();
     })();
     return this.#closing;
-  }
-
-  #offerAnswerTool(schema: JsonSchema | undefined): Promise<void> {
-    const name = schema && `answer-${hashOf(JSON.stringify(schema), 12)}`;
-    return this.#answerChanges.run(async () => {
-      if (name === this.#answerServer) return;
-      this.#answerServer = name;
-      await this.#request(this.#query.setMcpServers(schema && name ? { [name]: answerServer(name, schema) } : {}));
-    });
   }
 
   /** A request that fails because the process died is reported as that crash. */

@@ -133,7 +133,6 @@ export function sessionLaunch(setup: SessionSetup): Launch {
   };
   return defineLaunch(options, profile, {
     reads: setup.instructions.stamp,
-    mayGetSchema: grant.tool === 'ask' || grant.tool === 'ask_json',
     startsPrograms: hasShell || trusted || setup.mcpServers !== undefined,
   });
 }

@@ -203,7 +203,6 @@ onLinux('spares are used, bounded, and never stale', async () => {
   await bridge.ask({ prompt: 'hi', model: 'haiku' });
   await expect.poll(() => pids(world)).not.toContain(spare);
   expect(last(world).body.model).toContain('haiku');
-  expect(last(world).raw).not.toMatch(/StructuredOutput|answer-/);
 
   for (const [name, text] of [
     ['CLAUDE.md', 'RULE-2 @docs/more.md'],
