@@ -8,6 +8,8 @@ const TURNS = { rounds: ROUNDS * 3, pauseMs: 300 };
 const replyTo = (prompt) =>
   prompt.startsWith('typed') ? String.fromCodePoint(0x4e00 + Number(prompt.slice(6))) : 'ok';
 
+const slowly = ({ prompt }) => ({ text: replyTo(prompt), delayMs: 500 });
+
 /** From Enter to the reply on the screen. */
 async function typedTurn(terminal, round) {
   const text = `typed ${round}`;
@@ -40,24 +42,25 @@ export default async function live(newWorld) {
     sent: async (round) => void completed(await bridge.followUp({ sessionId, prompt: `sent ${round}` })),
   });
   const reply = await interleave(routes(0), TURNS);
-  world.model.script(({ prompt }) => ({ text: replyTo(prompt), delayMs: 500 }));
+  world.model.script(slowly);
   const slowReply = await interleave(routes(1000), { pauseMs: TURNS.pauseMs });
   world.model.script(({ prompt }) => replyTo(prompt));
   await terminal.quit();
 
   const started = await interleave({ plain: () => startUp(plain), installed: () => startUp(world) });
   const [without, unattached] = [await openClaude(plain), await openClaude(world)];
-  const turn = await interleave(
-    {
-      plain: (round) => typedTurn(without, round),
-      installed: (round) => typedTurn(unattached, round),
-    },
-    TURNS,
-  );
+  const typing = (offset) => ({
+    plain: (round) => typedTurn(without, offset + round),
+    installed: (round) => typedTurn(unattached, offset + round),
+  });
+  const turn = await interleave(typing(0), TURNS);
+  for (const { model } of [world, plain]) model.script(slowly);
+  const slowTurn = await interleave(typing(1000), { pauseMs: TURNS.pauseMs });
   return [
     within('`follow_up` to a live session', reply.sent, reply.typed, 'typing it there', 1.2),
     within('The same, with a model that takes 0.5 s', slowReply.sent, slowReply.typed, 'typing it there', 1.2),
     within('Start-up of an unattached session', started.installed, started.plain, 'no plugin', 1.05),
     within('A turn of an unattached session', turn.installed, turn.plain, 'no plugin', 1.05),
+    within('The same, with a model that takes 0.5 s', slowTurn.installed, slowTurn.plain, 'no plugin', 1.05),
   ];
 }

@@ -1,5 +1,6 @@
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { openHost } from '../../test/support/mcp.js';
 import { CLI } from '../../test/support/world.js';
 import { claudeBinary, claudePrint, completed, faster, interleave, runToEnd, within } from '../measure.js';
 
@@ -41,6 +42,11 @@ export default async function service(newWorld) {
     check: () => bridge.check({ sessionId: short }),
     background: () => bridge.delegate({ prompt: 'hi', background: true }),
   });
+  const host = await openHost(world);
+  const handOffInHost = await interleave({
+    check: () => host.call('check', { sessionId: short }),
+    background: () => host.call('delegate', { prompt: 'hi', background: true }),
+  });
   const cli = (...args) => runToEnd(process.execPath, [CLI, ...args], { cwd: world.repo, env: world.env });
   const handOffInShell = await interleave({
     check: () => cli('check', short),
@@ -70,6 +76,7 @@ export default async function service(newWorld) {
   return [
     faster('`claude-bridge ask`, warm', shell.ask, shell.baseline, '`claude -p`', 1),
     within('Background `delegate` returns its id, library', handOff.background, handOff.check, '`check`', 2),
+    within('Background `delegate` returns its id, MCP', handOffInHost.background, handOffInHost.check, '`check`', 2),
     within('Background `delegate` returns its id, CLI', handOffInShell.background, handOffInShell.check, '`check`', 2),
     within('Start-up and first list, 10,000 sessions', starts.many, starts.few, '100 sessions', 2),
     within('`list_sessions`, 10,000 sessions', lists.many, lists.few, '100 sessions', 2),

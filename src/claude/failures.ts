@@ -1,4 +1,4 @@
-import type { SDKAssistantMessageError } from '@anthropic-ai/claude-agent-sdk/core';
+import type { SDKAssistantMessageError, SDKResultMessage } from '@anthropic-ai/claude-agent-sdk/core';
 import { BridgeError, type ErrorCode } from '../core/errors.ts';
 import type { Login } from '../settings/profile.ts';
 
@@ -42,6 +42,10 @@ const LOGIN_HINTS: Record<Login['method'], string> = {
   vertex: 'Check your Google Cloud credentials, project and region.',
   foundry: 'Check your Azure credentials and resource.',
 };
+
+export function isTooLong({ terminal_reason: reason }: SDKResultMessage): boolean {
+  return reason === 'prompt_too_long' || reason === 'blocking_limit';
+}
 
 export function failureCode({ kind, status }: ModelFailure): ErrorCode {
   return status === 529 ? 'overloaded' : ((kind && CODES[kind]) ?? 'upstream_error');

@@ -8,7 +8,7 @@ import type {
 } from '@anthropic-ai/claude-agent-sdk/core';
 import type { Conversation, Todo, TurnEventBody, Usage } from '../core/events.ts';
 import { roundUsd } from '../core/state.ts';
-import type { ModelFailure } from './failures.ts';
+import { isTooLong, type ModelFailure } from './failures.ts';
 import { ToolActivity } from './tool-activity.ts';
 
 /** What Claude Code has said during one turn. It reads each message once and emits the events that follow from it. */
@@ -125,8 +125,7 @@ export class Transcript {
       this.usage.cacheReadTokens += used.cacheReadInputTokens;
       this.usage.cacheWriteTokens += used.cacheCreationInputTokens;
     }
-    const isTooLong = ['prompt_too_long', 'blocking_limit'].includes(result.terminal_reason ?? '');
-    const kind = isTooLong ? 'prompt_too_long' : result.stop_reason === 'refusal' ? 'refusal' : this.#errorKind;
+    const kind = isTooLong(result) ? 'prompt_too_long' : result.stop_reason === 'refusal' ? 'refusal' : this.#errorKind;
     if (result.subtype !== 'success') {
       this.failure = { kind, text: result.errors.join(' ') || result.subtype };
     } else if (result.is_error) {

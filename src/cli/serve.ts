@@ -5,6 +5,7 @@ import { isLoopback } from '../http/guards.ts';
 import { parsePort } from '../http/listen.ts';
 import { type Server, startServer } from '../http/server.ts';
 import type { Token } from '../http/tokens.ts';
+import { shellQuote } from '../system/run.ts';
 import { print, printJson, remark } from './output.ts';
 
 export interface ServeOptions {
@@ -15,7 +16,7 @@ export interface ServeOptions {
 
 /** A shell word that gives the token. The token itself is never printed, because output ends up in logs. */
 function shellWord({ file, variable }: Token): string {
-  return file ? `"$(cat '${file.replaceAll("'", String.raw`'\''`)}')"` : `"$${variable}"`;
+  return file ? `"$(cat ${shellQuote(file)})"` : `"$${variable}"`;
 }
 
 function welcome({ url, apiToken, token, models }: Server): string {

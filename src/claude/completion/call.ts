@@ -11,7 +11,7 @@ import {
 } from '../../core/completion.ts';
 import { BridgeError } from '../../core/errors.ts';
 import type { Login } from '../../settings/profile.ts';
-import { explainFailure, type ModelFailure } from '../failures.ts';
+import { explainFailure, isTooLong, type ModelFailure } from '../failures.ts';
 import type { ClaudeProcess, Content } from '../process.ts';
 import type { CallPlan } from './plan.ts';
 import { ReplyContent } from './reply-content.ts';
@@ -117,8 +117,7 @@ export class ModelCall {
 
   #result(result: SDKResultMessage): void {
     this.costUsd = result.total_cost_usd;
-    if (this.#failure && ['prompt_too_long', 'blocking_limit'].includes(result.terminal_reason ?? ''))
-      this.#failure.kind = 'prompt_too_long';
+    if (this.#failure && isTooLong(result)) this.#failure.kind = 'prompt_too_long';
     if (!this.head) {
       this.#failure ??= { text: result.subtype === 'success' ? result.result : result.errors.join(' ') };
     }
