@@ -13,6 +13,9 @@ export interface Keeper {
   readonly closed: boolean;
 }
 
+/** Starting or ending a process competes for the processor, so it waits this long for an answer to reach its caller. */
+export const DELIVERY_MS = 100;
+
 interface Kept {
   process: ClaudeProcess;
   keeper: Keeper;
@@ -88,9 +91,7 @@ export class Pool {
     const secondsToLive = limits.maxLifetimeSeconds - (Date.now() - process.startedAt) / 1000;
     const kept = this.#keep({ process, keeper, sessionId }, Math.min(limits.idleSeconds, secondsToLive));
     if (this.#closed || secondsToLive <= 0 || (keeper.closed && !keeper.transient)) void this.#discard(kept);
-    const parked = [...this.#kept].filter((other) => other.sessionId !== undefined);
-    for (const oldest of parked.slice(0, Math.max(0, parked.length - limits.maxIdleProcesses)))
-      void this.#discard(oldest);
+    setTimeout(() => this.#trim(limits.maxIdleProcesses), DELIVERY_MS).unref();
   }
 
   /** The session's process if it is still fit for use. Otherwise it is gone on return, so that a resume is safe. */
@@ -114,6 +115,11 @@ export class Pool {
     for (const kept of this.#kept) this.#remove(kept);
     await Promise.all([...this.#all].map((process) => process.close()));
     this.#supervisor.close();
+  }
+
+  #trim(most: number): void {
+    const parked = [...this.#kept].filter((other) => other.sessionId !== undefined);
+    for (const oldest of parked.slice(0, Math.max(0, parked.length - most))) void this.#discard(oldest);
   }
 
   #spares(): Kept[] {

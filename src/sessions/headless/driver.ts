@@ -1,4 +1,5 @@
 import type { Launch, Tuning } from '../../claude/launch.ts';
+import { DELIVERY_MS } from '../../claude/pool.ts';
 import { abortable } from '../../core/async.ts';
 import { BridgeError } from '../../core/errors.ts';
 import { budgetsFor, timeoutFor } from '../../core/policy.ts';
@@ -20,7 +21,7 @@ import { tuningWithin } from './meter.ts';
 import { canHaveSpares, launchFor, type Plan } from './plan.ts';
 
 /** Starting a spare competes for the processor, so it waits for the turn's end, unless that takes long or none is left. */
-const RESTOCK_DELAY_MS = { someLeft: 2000, noneLeft: 250 };
+const RESTOCK_DELAY_MS = { someLeft: 2000, noneLeft: 250, afterLast: 5 };
 
 function firstTuning({ choice, request, profile }: Plan): Tuning {
   return tuningWithin(choice, budgetsFor(request, profile.settings, profile.login.billed).turnUsd);
@@ -79,8 +80,7 @@ async function drive(runtime: Runtime, plan: Plan, client: Client, turn: ActiveT
     runtime.pool.park(turn.session.id, process, plan.profile.settings, client);
   else await process.close();
   clearTimeout(restockTimer);
-  // A few milliseconds later, so that the answer is on its way first.
-  setTimeout(restock, 5);
+  setTimeout(restock, runtime.pool.counts.spares > 0 ? DELIVERY_MS : RESTOCK_DELAY_MS.afterLast).unref();
   tidy?.([plan.origin, projectRoot(plan.origin, plan.profile), ...conversation.gate.visited]);
   await tracker?.finish();
   return { error, usage: transcript.usage, costUsd: meter.spent, changedFiles: tracker?.changedFiles };
