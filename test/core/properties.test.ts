@@ -100,7 +100,7 @@ test('a log that is cut at any byte opens with its whole lines, and can be added
     fc.property(history, (bodies) => {
       const whole = new MemoryShelf();
       const writer = new Log('s', whole);
-      for (const body of bodies.slice(0, 8)) writer.append(body, false);
+      for (const body of bodies.slice(0, 8)) writer.append([body], false);
       const [bytes, events] = [whole.read('log.jsonl'), [...writer.after(0)]];
       for (let length = bytes.indexOf('\n') + 1; length <= bytes.length; length++) {
         const shelf = new MemoryShelf();
@@ -110,7 +110,7 @@ test('a log that is cut at any byte opens with its whole lines, and can be added
         log.catchUp();
         expect(log.state.seq).toBe(kept);
         log.dropTornLine();
-        log.append({ type: 'session.ended', reason: 'r' }, false);
+        log.append([{ type: 'session.ended', reason: 'r' }], false);
         const reopened = new Log('s', shelf);
         reopened.catchUp();
         expect([...reopened.after(0)]).toEqual([
@@ -129,7 +129,7 @@ test('a checkpoint gives the state that the whole log gives', () => {
       const shelf = new MemoryShelf();
       const writer = new Log('s', shelf);
       for (const [index, body] of bodies.entries()) {
-        writer.append(index === 1 ? { ...body, text: 'x'.repeat(70_000) } : body, false);
+        writer.append([index === 1 ? { ...body, text: 'x'.repeat(70_000) } : body], false);
         if (index === position) writer.checkpoint();
       }
       const reader = new Log('s', shelf);
