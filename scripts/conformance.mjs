@@ -1,6 +1,6 @@
 // Runs the MCP project's conformance scenarios against `claude-bridge serve`, in a throwaway home.
 // Usage: node scripts/conformance.mjs [NODE]. The scenarios need Node 22; NODE is one to run them with.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
