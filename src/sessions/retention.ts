@@ -8,6 +8,7 @@ import { replacePrivateFile, unlessMissing } from '../system/files.ts';
 import { NOT_APPLIED, SessionChanges } from './changes.ts';
 import { worktreeOf } from './place.ts';
 import type { Runtime } from './runtime.ts';
+import { clearDebris } from './store/debris.ts';
 
 const DAY_MS = 86_400_000;
 /** A sweep reads every session, so the more there are, the rarer it is. */
@@ -26,6 +27,7 @@ function removeOld(folder: string, days: number, usedAt = ''): void {
 
 async function removeIfExpired(runtime: Runtime, id: string, days: number, env: Environment): Promise<void> {
   const { store, layout } = runtime;
+  clearDebris(store, id);
   const session = store.open(id);
   session.refresh();
   const { state } = session;

@@ -1,7 +1,7 @@
 // Mixed turns from eight clients, while processes are killed at random and the model misbehaves. Linux only.
 // The seed fixes which calls are made and what the model does with each; when the kills land depends on the machine.
 import { fork } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { hasSandbox, openWorld } from '../support/world.js';
@@ -132,6 +132,15 @@ async function settledService(world, bridge) {
   throw new Error(`Turns never ended: ${readFileSync(`${world.dir}/state/service.log`, 'utf8')}`);
 }
 
+/** What a kill leaves is cleared by the next sweep, which a new service makes unless there was one lately. */
+async function sweptService(world, bridge) {
+  const mark = `${world.dir}/state/swept`;
+  await world.cli(['service', 'stop']);
+  rmSync(mark, { force: true });
+  await bridge.listSessions({ limit: 1 });
+  for (let waited = 0; !existsSync(mark) && waited < CALL_LIMIT_MS; waited += 100) await sleep(100);
+}
+
 export async function runFaults({ turns, seed }) {
   const world = await openWorld({ env: { CLAUDE_BRIDGE_FALLBACK_MODEL: 'haiku' } });
   const startedAt = Date.now();
@@ -154,6 +163,7 @@ export async function runFaults({ turns, seed }) {
       if (run.sparesService) samples.push(sample);
       run.sparesService = true;
     }
+    await sweptService(world, bridge);
     const { sessions } = await bridge.listSessions({ limit: turns });
     await bridge.close();
     await world.cli(['service', 'stop']);

@@ -123,3 +123,17 @@ test('retention removes what is old, but never unapplied work', async () => {
   await bridge.changes({ sessionId: ids.oldAndUnapplied, action: 'apply' });
   expect(world.read('new.txt')).toBe('work');
 });
+
+test('a sweep clears what a killed process left, and nothing else', async () => {
+  const world = await createWorld();
+  const writer = await world.embed();
+  const { sessionId } = await writer.ask({ prompt: 'hi' });
+  await writer.close();
+  const { pid } = spawnSync(process.execPath, ['-e', '']);
+  const left = (name) => world.write(join(world.dir, 'state/sessions', name), JSON.stringify({ pid, since: 0 }));
+  const debris = [`${sessionId}/owner`, `${sessionId}/blobs/a.${pid}.tmp`, 'aaaaaaaaaaaaaaaa/owner'].map(left);
+  const withoutLog = left('bbbbbbbbbbbbbbbb/changes.jsonl');
+  const bridge = await world.embed();
+  await expect.poll(() => debris.filter((path) => existsSync(path))).toEqual([]);
+  expect([existsSync(withoutLog), (await bridge.check({ sessionId })).text]).toEqual([true, 'echo: hi']);
+});
